@@ -1,0 +1,1 @@
+"""The statistics: tables in, classifiers and their evaluation out."""

@@ -1,0 +1,1 @@
+"""From the cells that users send to the numbers that classifiers see."""

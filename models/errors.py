@@ -1,0 +1,85 @@
+"""The error tree, and the phrases that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import TypedDict
+
+PROBLEMS_SHOWN = 20
+
+
+class Problem(TypedDict):
+    """A fault in one cell. `row` counts from 0."""
+
+    row: int
+    column: str
+    message: str
+
+
+class OddsmithError(Exception):
+    """A failure with a stable `code`, and a `detail` that names the culprit and the remedy."""
+
+    def __init__(self, code: str, detail: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(code, detail, list(problems[:PROBLEMS_SHOWN]))
+        self.code, self.detail, self.problems = self.args
+
+    def __str__(self) -> str:
+        return str(self.detail)
+
+
+class InvalidInputError(OddsmithError):
+    """The request or its data cannot be used as it is."""
+
+
+class FitError(InvalidInputError):
+    """The data are readable, but this algorithm has no answer for them."""
+
+
+class LimitError(OddsmithError):
+    """The work asked for is over a configured limit."""
+
+
+def over_limit(what: str, limit: int | str, setting: str, remedy: str) -> LimitError:
+    """The error for any limit: what was asked, the limit, the setting that holds it, and a way out."""
+    shown = f"{limit:,}" if isinstance(limit, int) else limit
+    return LimitError(
+        "limit_exceeded", f"{what}; the limit is {shown} (ODDSMITH_{setting.upper()}). {remedy}"
+    )
+
+
+def invalid_cells(problems: Sequence[Problem], count: int, remedy: str = "") -> InvalidInputError:
+    """The error for `count` faulty cells, of which `problems` are the first."""
+    first = problems[0]
+    more = f" {count - 1:,} more cell(s) are faulty." if count > 1 else ""
+    detail = f"Row {first['row']}, column {quote(first['column'])}: {first['message']}{more} {remedy}"
+    return InvalidInputError("invalid_data", detail.strip(), problems)
+
+
+def quote(value: object) -> str:
+    """A user's value for a message: quoted, on one line, and never whole if it is long."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    if isinstance(value, bool) or value is None:
+        return {True: "true", False: "false", None: "null"}[value]
+    text = repr(value[:61] if isinstance(value, str) else value)
+    return text if len(text) <= 62 else f"{text[:58]}..."
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    """The first few of `values`, quoted."""
+    items = list(values)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quote, items[:most])) + rest
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean ...?' if one of `known` is close to `word`."""
+    close = difflib.get_close_matches(word[:100], [name[:100] for name in known], n=1)
+    return f" Did you mean {quote(close[0])}?" if close else ""
+
+
+def size_text(count: float) -> str:
+    """A number of bytes as settings write it."""
+    for unit, size in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)):
+        if count >= size:
+            return f"{count / size:,.1f}".removesuffix(".0") + unit
+    return f"{count:.0f} bytes"

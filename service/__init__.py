@@ -1,0 +1,1 @@
+"""The web service: HTTP, storage and processes. It holds no mathematics."""

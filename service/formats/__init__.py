@@ -1,0 +1,1 @@
+"""Request bodies and files to tables, and results back to bytes."""

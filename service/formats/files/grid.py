@@ -1,0 +1,145 @@
+"""Rows of text cells, from a delimited file or a sheet, gathered into a table a piece at a time."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from models.arrays import Floats
+from models.errors import InvalidInputError, quote
+from service.formats.files.header import HEAD_ROWS, column_names, name_the_unnamed
+from service.formats.files.hints import Hints, among
+from service.formats.files.numbers import Mark, evident_mark, quick_numbers
+from service.formats.files.table import FileTable
+from service.formats.files.text_columns import Reading, column_from_text, untouched
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me|a)?:?|gesamt(summe)?:?|totaa?le?:?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A header and the rows below it."""
+
+    header: list[str]
+    pieces: Callable[[], Iterator[pl.DataFrame]]
+    """The rows from the start, as text in columns named "0", "1", ..."""
+    most_rows: int
+    separator: str | None
+    """None for a sheet."""
+
+
+def text_schema(width: int) -> pl.Schema:
+    """The schema of a piece."""
+    return pl.Schema({str(position): pl.String() for position in range(width)})
+
+
+def read_grid(grid: Grid, hints: Hints) -> FileTable:
+    """The table. Columns of numbers are converted piece by piece, so their text is never held whole."""
+    header = column_names(grid.header, hints.expected)
+    needed = hints.needed(header) | {""}
+    keys = {str(position): name for position, name in enumerate(header) if name in needed}
+    kept, categories = among(hints.keep, header), among(hints.categories, header)
+    found = _Gathered(grid, hints, list(keys), {key for key in keys if keys[key] in kept | categories})
+
+    names = name_the_unnamed({at: name for at, name in enumerate(header) if name or found.has_cells(str(at))})
+    table = FileTable(list(names.values()), found.rows)
+    mark = found.mark
+    if mark is None:
+        mark = evident_mark(text for key, text in found.texts.items() if keys[key] not in kept | categories)
+    numbers, literal_na = among(hints.numbers, header), among(hints.literal_na, header)
+    for position, name in names.items():
+        key = str(position)
+        if key in found.numbers:
+            table.ready[name] = found.numbers[key]
+        elif key in found.texts:
+            reading = Reading(
+                name,
+                is_number=name in numbers,
+                is_category=name in categories,
+                na_is_gap=grid.separator is not None and name not in literal_na,
+                mark=mark,
+                may_group_with_points=grid.separator == ";",
+                typed=grid.separator is None,
+            )
+            table.pending[name] = functools.partial(column_from_text, found.texts[key], reading)
+            if name in kept:
+                table.kept[name] = untouched(found.texts[key])
+    _refuse_totals(found)
+    return table
+
+
+class _Gathered:
+    """Each of `keys` as numbers or, if it is among `as_text` or has anything else in it, as text."""
+
+    def __init__(self, grid: Grid, hints: Hints, keys: list[str], as_text: set[str]) -> None:
+        self.rows = 0
+        self.mark: Mark | None = "." if grid.separator in (",", " ", None) else None
+        self.last_row: tuple[str | None, ...] = ()
+        width = len(grid.header)
+        room = min(grid.most_rows, hints.max_bytes // width, hints.max_rows or grid.most_rows)
+        # Pages that are never written take no memory.
+        numbers = {key: np.empty(room) for key in keys if key not in as_text}
+        texts: dict[str, list[pl.Series]] = {key: [] for key in as_text}
+        late: set[str] = set()
+        for piece in _filled_pieces(grid):
+            start, self.rows = self.rows, self.rows + piece.height
+            hints.check_rows(self.rows)
+            hints.check_bytes(self.rows * width)
+            if start == 0 and self.mark is None:
+                self.mark = evident_mark(piece.head(HEAD_ROWS).drop(as_text))
+            parsed = quick_numbers(piece.select(list(numbers)), self.mark)
+            for key in list(numbers):
+                if key in parsed:
+                    numbers[key][start : self.rows] = parsed[key]
+                    continue
+                del numbers[key]
+                if start:
+                    late.add(key)
+                else:
+                    texts[key] = []
+            for key, parts in texts.items():
+                parts.append(piece[key])
+            self.last_row = piece.row(-1)
+        for piece in _filled_pieces(grid) if late else ():
+            for key in late:
+                texts.setdefault(key, []).append(piece[key])
+        self.numbers: dict[str, Floats] = {key: array[: self.rows] for key, array in numbers.items()}
+        self.texts = {key: pl.concat(parts or [pl.Series(dtype=pl.String)]) for key, parts in texts.items()}
+
+    def has_cells(self, key: str) -> bool:
+        if key in self.numbers:
+            return not np.isnan(self.numbers[key]).all()
+        return not _is_blank(self.texts[key]).all()
+
+
+def _filled_pieces(grid: Grid) -> Iterator[pl.DataFrame]:
+    """The pieces without their empty rows. In a file of one column, "" is a gap and not an empty row."""
+    for piece in grid.pieces():
+        empty = _is_blank(piece.to_series())
+        if piece.width == 1 and grid.separator:
+            empty &= piece.to_series().ne_missing("")
+        for position in range(1, piece.width):
+            if not empty.any():
+                break
+            empty &= _is_blank(piece.to_series(position))
+        if not empty.all():
+            yield piece.filter(~empty) if empty.any() else piece
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return (cells.str.strip_chars() == "").fill_null(True)
+
+
+def _refuse_totals(found: _Gathered) -> None:
+    """Refuse a last row that is labelled as a total and holds one."""
+    label = next(filter(_TOTAL.fullmatch, (cell.strip() for cell in found.last_row if cell)), None)
+    if label is None or found.rows < 3:
+        return
+    for numbers in found.numbers.values():
+        if numbers[-1] and math.isclose(np.nansum(numbers[:-1]), numbers[-1], rel_tol=1e-4):
+            detail = f"The last row, {quote(label)}, adds up the rows above it. Remove it from the file."
+            raise InvalidInputError("totals_row", detail)

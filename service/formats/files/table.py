@@ -1,0 +1,43 @@
+"""The table that a file becomes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from models.data.columns import Column
+from models.data.table import Table
+from models.errors import quote
+from service.formats.files.faults import reading
+from service.formats.files.series import cells_from_series
+
+
+@dataclass(eq=False)
+class FileTable(Table):
+    """Columns that are ready, and others that are converted, and may be refused, only when they are used."""
+
+    header: list[str]
+    rows: int
+    ready: dict[str, Column] = field(default_factory=dict)
+    pending: dict[str, Callable[[], Column]] = field(default_factory=dict)
+    kept: dict[str, pl.Series] = field(default_factory=dict)
+    """The `keep` columns as the file has them."""
+
+    @property
+    def names(self) -> list[str]:
+        return self.header
+
+    def column(self, name: str) -> Column:
+        if name not in self.ready:
+            convert = self.pending[name]
+            with reading(f"Column {quote(name)}"):
+                self.ready[name] = convert()
+            del self.pending[name]
+        return self.ready[name]
+
+    def cells(self, name: str) -> list[Any]:
+        if name not in self.kept:
+            return super().cells(name)
+        with reading(f"Column {quote(name)}"):
+            return cells_from_series(self.kept[name])

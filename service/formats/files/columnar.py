@@ -61,7 +61,7 @@ def _table(
             if len(series) != rows:
                 raise ValueError("the footer and the pages disagree")
             if name in kept:
-                table.kept[name] = series
+                table.kept[name] = series.rename("cell")
             if series.dtype.is_numeric() and name not in kept:
                 table.ready[name] = column_from_series(series)
             else:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from models.errors import InvalidInputError, quote
@@ -19,7 +20,7 @@ from service.formats.files.numbers import QUOTED_NA
 from service.formats.files.table import FileTable
 from service.formats.files.unpack import chunks
 
-PIECE_BYTES = 8 << 20
+PIECE_BYTES = 4 << 20
 _PIECE_CELLS = 500_000
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 
@@ -27,9 +28,14 @@ _LONE_RETURN = re.compile(rb"\r(?!\n)")
 def read_delimited(path: Path, hints: Hints) -> FileTable:
     """The table in a UTF-8 file."""
     layout = find_layout(path, hints.expected)
-    ends = sum(chunk.count(end) for chunk in chunks(path) for end in (b"\n", b"\r") if end in chunk)
+    ends = sum(_count(chunk, b"\n") + _count(chunk, b"\r") for chunk in chunks(path))
     pieces = functools.partial(_pieces, path, layout)
     return read_grid(Grid(layout.header, pieces, ends + 1, layout.separator), hints)
+
+
+def _count(text: bytes, byte: bytes) -> int:
+    """`text.count(byte)`, several times faster."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == byte[0])) if byte in text else 0
 
 
 def _pieces(path: Path, layout: Layout) -> Iterator[pl.DataFrame]:
@@ -37,7 +43,7 @@ def _pieces(path: Path, layout: Layout) -> Iterator[pl.DataFrame]:
     with path.open("rb") as file:
         file.seek(offset)
         while text := _whole_rows(file):
-            count = text.count(b"\n")
+            count = _count(text, b"\n")
             piece = _quick_piece(text, count, layout)
             if piece is None:
                 file.seek(offset)
@@ -50,7 +56,7 @@ def _pieces(path: Path, layout: Layout) -> Iterator[pl.DataFrame]:
 def _whole_rows(file: BinaryIO) -> bytes:
     """The next piece, up to the end of a line that is outside quotes if one is near."""
     parts = [file.read(PIECE_BYTES), file.readline(PIECE_BYTES)]
-    quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+    quotes = sum(_count(part, b'"') for part in parts)
     while quotes % 2 and len(parts) < 1000 and (line := file.readline(1 << 16)):
         parts.append(line)
         quotes += line.count(b'"')
@@ -66,7 +72,11 @@ def _quick_piece(text: bytes, lines: int, layout: Layout) -> pl.DataFrame | None
     if is_sparse or (b"\r" in text and _LONE_RETURN.search(text)):
         return None
     if b'"' in text:
-        if separator != b" " and any(start + b' "' in text for start in (separator, b"\n", b" ")):
+        if (
+            separator != b" "
+            and b' "' in text
+            and any(start + b' "' in text for start in (separator, b"\n", b" "))
+        ):
             return None
         if b'"NA"' in text:
             text = _mark_quoted_na(text.decode(), layout).encode()

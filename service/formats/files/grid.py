@@ -4,6 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,9 +14,13 @@ from models.arrays import Floats
 from models.errors import InvalidInputError, quote
 from service.formats.files.header import HEAD_ROWS, column_names, name_the_unnamed
 from service.formats.files.hints import Hints, among
-from service.formats.files.numbers import Mark, evident_mark, quick_numbers
+from service.formats.files.numbers import Mark, proven_marks, quick_numbers
 from service.formats.files.table import FileTable
 from service.formats.files.text_columns import Reading, column_from_text, untouched
+
+_FEW_CELLS = 1_000_000
+_EITHER_MARK = (";", "\t", "|")
+"""The separators that go with decimal commas as well as with points."""
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum(me|a)?:?|gesamt(summe)?:?|totaa?le?:?", re.IGNORECASE)
 
@@ -49,7 +54,8 @@ def read_grid(grid: Grid, hints: Hints) -> FileTable:
     table = FileTable(list(names.values()), found.rows)
     mark = found.mark
     if mark is None:
-        mark = evident_mark(text for key, text in found.texts.items() if keys[key] not in kept | categories)
+        texts = {key: text for key, text in found.texts.items() if keys[key] not in kept | categories}
+        mark = _file_mark(pl.DataFrame(texts), grid) if grid.separator in _EITHER_MARK else None
     numbers, literal_na = among(hints.numbers, header), among(hints.literal_na, header)
     for position, name in names.items():
         key = str(position)
@@ -77,7 +83,7 @@ class _Gathered:
 
     def __init__(self, grid: Grid, hints: Hints, keys: list[str], as_text: set[str]) -> None:
         self.rows = 0
-        self.mark: Mark | None = "." if grid.separator in (",", " ", None) else None
+        self.mark: Mark | None = None
         self.last_row: tuple[str | None, ...] = ()
         width = len(grid.header)
         room = min(grid.most_rows, hints.max_bytes // width, hints.max_rows or grid.most_rows)
@@ -85,12 +91,13 @@ class _Gathered:
         numbers = {key: np.empty(room) for key in keys if key not in as_text}
         texts: dict[str, list[pl.Series]] = {key: [] for key in as_text}
         late: set[str] = set()
-        for piece in _filled_pieces(grid):
+        pieces = _filled_pieces(grid)
+        for piece in _one_ahead(pieces) if room * width > _FEW_CELLS else pieces:
             start, self.rows = self.rows, self.rows + piece.height
             hints.check_rows(self.rows)
             hints.check_bytes(self.rows * width)
-            if start == 0 and self.mark is None:
-                self.mark = evident_mark(piece.head(HEAD_ROWS).drop(as_text))
+            if start == 0:
+                self.mark = _file_mark(piece.head(HEAD_ROWS).drop(as_text), grid)
             parsed = quick_numbers(piece.select(list(numbers)), self.mark)
             for key in list(numbers):
                 if key in parsed:
@@ -114,6 +121,23 @@ class _Gathered:
         if key in self.numbers:
             return not np.isnan(self.numbers[key]).all()
         return not _is_blank(self.texts[key]).all()
+
+
+def _file_mark(cells: pl.DataFrame, grid: Grid) -> Mark | None:
+    """The decimal mark of the file as a whole; None if it is in doubt."""
+    proven = proven_marks(cells)
+    if grid.separator in _EITHER_MARK:
+        return proven.pop() if len(proven) == 1 else None
+    return None if "," in proven else "."
+
+
+def _one_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """The same pieces, each read on another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = thread.submit(next, pieces, None)
+            yield piece
 
 
 def _filled_pieces(grid: Grid) -> Iterator[pl.DataFrame]:

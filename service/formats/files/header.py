@@ -49,10 +49,11 @@ def find_header(rows: Sequence[Sequence[str]], expected: set[str]) -> int | None
         count = count_expected(filled[at], expected)
         if count > most and (at < first or count > 1 or could_follow_titles(at)):
             best, most = at, count
-    if most == 0 and first + 1 not in filled:
+    if most == 0:
         # Details of an export, an empty row, then a wider table.
-        below = next((at for at in order if at > first), first)
-        if len(filled[below]) > len(filled[first]) and not any(map(is_figure, filled[below])):
+        below = next((at for at in order if at > first and is_set_apart(at)), first)
+        is_wider = all(len(filled[above]) < len(filled[below]) for above in order if above < below)
+        if is_wider and not any(map(is_figure, filled[below])):
             return below
     return best
 

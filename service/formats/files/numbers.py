@@ -1,13 +1,12 @@
 """Numbers as people write them: with a decimal point or comma, and with or without grouped thousands."""
 
-from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from models.arrays import Floats
-from models.data.cells import NUMBER_GAP_WORDS
+from models.data.cells import GAP_WORDS, NUMBER_GAP_WORDS
 from service.formats.files.series import EXACT_INTEGERS
 
 Mark: TypeAlias = Literal[".", ","]
@@ -23,6 +22,9 @@ EITHER_WAY = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """A number such as 1.234 or 1,234, whose value depends on the mark."""
 
 _GAPS = sorted({*NUMBER_GAP_WORDS, QUOTED_NA.lower()})
+_USUAL_GAPS = ["", *(word for word in GAP_WORDS if word != "NaN")]
+"""Those that a cast refuses."""
+
 _SPACES = " \u00a0\u202f\u2009'’"
 
 
@@ -48,17 +50,15 @@ def parse(cells: pl.Series, mark: Mark) -> pl.Series:
     return cells.to_frame().select(pl.when(cell.str.contains(_PATTERNS[mark])).then(number)).to_series()
 
 
-def evident_mark(columns: Iterable[pl.Series]) -> Mark | None:
-    """The mark that some columns of numbers prove and none contradicts."""
-    proven: set[Mark] = set()
-    for column in columns:
-        cells = column.str.strip_chars()
-        marked = cells.filter(cells.str.contains("[.,]"))
-        if len(marked):
-            point, comma = (marked.str.contains(_PATTERNS[mark]).all() for mark in MARKS)
-            if point != comma:
-                proven.add("." if point else ",")
-    return proven.pop() if len(proven) == 1 else None
+def proven_marks(frame: pl.DataFrame) -> set[Mark]:
+    """The decimal marks that some column cannot be read without."""
+    if not frame.width:
+        return set()
+    cell = pl.col("value")
+    fits = {mark: cell.str.strip_chars().str.contains(_PATTERNS[mark]).all() for mark in MARKS}
+    marked = frame.lazy().unpivot().filter(cell.str.contains("[.,]"))
+    columns = marked.group_by("variable").agg(point=fits["."], comma=fits[","]).collect()
+    return {"." if point else "," for _, point, comma in columns.iter_rows() if point != comma}
 
 
 def quick_numbers(frame: pl.DataFrame, mark: Mark | None) -> dict[str, Floats]:
@@ -72,20 +72,32 @@ def quick_numbers(frame: pl.DataFrame, mark: Mark | None) -> dict[str, Floats]:
     if mark != ".":
         foreign = cell.str.contains(".", literal=True)
         cell = pl.when(~foreign).then(cell.str.replace(",", ".", literal=True) if mark else cell)
+    casts = frame.select(cell.cast(pl.Float64, strict=False))
+    refused = {key: casts[key].null_count() - frame[key].null_count() for key in frame.columns}
+    gaps = _each(frame, [key for key in refused if refused[key]], pl.all().is_in(_USUAL_GAPS).sum())
     found = {}
-    for cells, cast in zip(frame, frame.select(cell.cast(pl.Float64, strict=False)), strict=True):
-        numbers = cast.to_numpy()
-        if cast.null_count() > cells.null_count():
-            rows = (cast.is_null() & cells.is_not_null()).arg_true()
-            rest = cells.gather(rows)
+    for cast in casts:
+        key, numbers = cast.name, cast.to_numpy()
+        if refused[key] > gaps.get(key, 0):
+            rows = (cast.is_null() & frame[key].is_not_null()).arg_true()
+            rest = frame[key].gather(rows)
             # A few cells show a column of text sooner than all of them.
             if _careful(rest.head(3), mark) is None or (mended := _careful(rest, mark)) is None:
                 continue
             numbers = numbers.copy()
             numbers[rows.to_numpy()] = mended
-        if not _loses_digits(cells, numbers):
-            found[cells.name] = numbers
-    return found
+        found[key] = numbers
+    lossy = _lossy(frame, found)
+    return {key: numbers for key, numbers in found.items() if key not in lossy}
+
+
+def _each(frame: pl.DataFrame, keys: list[str], summary: pl.Expr) -> dict[str, int]:
+    """One figure for each of some columns. A single query costs far less than one for each."""
+    return (
+        frame.lazy().select(keys).select(summary).collect(engine="in-memory").row(0, named=True)
+        if keys
+        else {}
+    )
 
 
 def _careful(cells: pl.Series, mark: Mark | None) -> Floats | None:
@@ -100,15 +112,15 @@ def _careful(cells: pl.Series, mark: Mark | None) -> Floats | None:
     return numbers.to_numpy() if (numbers.is_not_null() | gaps).all() else None
 
 
-def _loses_digits(cells: pl.Series, numbers: Floats) -> bool:
-    """Whether a cell has a leading zero, or more digits than its float."""
-    whole = numbers == np.floor(numbers)
-    count = np.count_nonzero(whole)
-    if not count:
-        return False
-    if count < len(numbers):
-        cells, numbers = cells.filter(pl.Series(whole)), numbers[whole]
-    if np.abs(numbers).max() >= EXACT_INTEGERS and cells.str.strip_chars().str.contains(LONG_INTEGER).any():
-        return True
-    padded = cells.str.starts_with("0") & (cells.str.len_bytes() > 1)
-    return padded.any() and cells.filter(padded).str.contains(CODE).any()
+def _lossy(frame: pl.DataFrame, found: dict[str, Floats]) -> set[str]:
+    """The columns in which a cell has a leading zero, or more digits than its float."""
+    cell = pl.all()
+    whole = [key for key, numbers in found.items() if (numbers == np.floor(numbers)).any()]
+    large = [key for key in whole if (np.abs(found[key]) >= EXACT_INTEGERS).any()]
+    # In text order, only what starts with 0 and a digit lies between these.
+    padded = [
+        key for key, any_ in _each(frame, whole, ((cell >= "00") & (cell < "0:")).any()).items() if any_
+    ]
+    codes = _each(frame, padded, cell.str.contains(CODE).any())
+    long = _each(frame, large, cell.str.strip_chars().str.contains(LONG_INTEGER).any())
+    return {key for key, is_lossy in (*codes.items(), *long.items()) if is_lossy}

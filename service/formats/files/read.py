@@ -18,6 +18,8 @@ _AFTER_PARQUET_MAGIC = (b"", b"\x00", b"\x15")
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"%PDF-": "a PDF",
+    b"```": "wrapped in a Markdown code fence",
+    b"// ": "headed by a comment, which JSON does not allow",
     b"<?xml": "XML",
     b"<!DOCTYPE": "a web page",
     b"<html": "a web page",

@@ -58,7 +58,8 @@ def factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
 
 def plain(series: pl.Series) -> pl.Series:
     """The series in a type that JSON has: float64, an integer, boolean, text, or a nested one."""
-    dtype = series.dtype
+    # polars would take a name such as ^a$ for a pattern.
+    series, dtype = series.rename("cell"), series.dtype
     if isinstance(dtype, pl.BaseExtension):
         return plain(series.ext.storage())
     if dtype in (pl.Float64, pl.String, pl.Boolean) or dtype.is_integer() or dtype.is_nested():

@@ -11,7 +11,8 @@ import charset_normalizer
 
 from models.errors import quote
 from service.formats.files.faults import FORMATS, unreadable
-from service.formats.files.hints import Hints, name_key
+from service.formats.files.header import count_expected
+from service.formats.files.hints import Hints
 
 _CHUNK = 1 << 20
 _SAMPLE_WORDS = 2000
@@ -22,9 +23,12 @@ _MARKED = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _WIDE = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-_WINDOWS = [f"cp{page}" for page in (1252, 1250, 1251, 1254, 1253, 1257, 1255, 1256, 932, 949, 950, 874)]
-_CODE_PAGES = [*_WINDOWS, "gb18030"]
-"""The likeliest first."""
+_WESTERN = "cp1252"
+_OTHER_PAGES = [
+    *(f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 949, 950)),
+    "gb18030",
+]
+_NOT_WESTERN = re.compile(r"([^\0-\x7f])(?!\1)[^\0-\x7f\xa0]{2}|[a-z][£¥¯³¹¾¿][a-z]|\ufffd")
 
 _CELL = re.compile(rb'[^\t\r\n,;"]+')
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
@@ -58,7 +62,9 @@ def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
         ):
             shutil.copyfileobj(text, out, _CHUNK)
     except UnicodeError:
-        raise unreadable(f"The file starts as {encoding} but does not stay so. Save it as UTF-8.") from None
+        raise unreadable(
+            f"The file seems to be in {encoding}, but not all of it is. Save it as UTF-8."
+        ) from None
     return scratch
 
 
@@ -93,17 +99,22 @@ def _foreign_cells(path: Path) -> list[bytes]:
 
 
 def _code_page(cells: list[bytes], expected: set[str]) -> str:
-    """The best of charset-normalizer's matches; one that spells an expected name comes first."""
+    """Windows-1252 unless that misspells an expected name or gives no words; then charset-normalizer's guess.
+
+    Asked first, it takes a few Portuguese or Spanish words for Romanian or Polish.
+    """
     broken = [cell for cell in cells if cell.decode(errors="ignore").encode() != cell]
     if 2 * len(broken) <= len(cells):
         culprit = f", as in {quote(broken[0].decode(errors='replace'))}" if broken else ""
         raise unreadable(f"The file mixes UTF-8 with another encoding{culprit}. Save it as UTF-8.")
-    sample = b" ".join(cells)
-    ranks = []
-    for match in charset_normalizer.from_bytes(sample, cp_isolation=_CODE_PAGES, threshold=1):
-        page = min(match.could_be_from_charset, key=_CODE_PAGES.index)
-        named = expected.intersection(name_key(cell.decode(page, "replace")) for cell in cells)
-        ranks.append((-len(named), match.chaos, _CODE_PAGES.index(page)))
-    if not ranks:
-        raise unreadable("The file's text is in no encoding that could be recognised. Save it as UTF-8.")
-    return _CODE_PAGES[min(ranks)[-1]]
+    read = {page: [cell.decode(page, "replace") for cell in cells] for page in (_WESTERN, *_OTHER_PAGES)}
+    named = {page: count_expected(words, expected) for page, words in read.items()}
+    pages = [page for page in read if named[page] == max(named.values())]
+    odd = [word for word in read[_WESTERN] if _NOT_WESTERN.search(word)]
+    if _WESTERN in pages and 5 * len(odd) <= len(cells) and "\ufffd" not in "".join(odd):
+        return _WESTERN
+    # A short sample is repeated, since under some length every reading seems as good.
+    sample = b" ".join(cells * (1 + 20 // len(cells)))
+    others = [page for page in pages if read[page] != read[_WESTERN]] or pages
+    match = charset_normalizer.from_bytes(sample, cp_isolation=others, threshold=0.5).best()
+    return match.encoding if match else pages[0]

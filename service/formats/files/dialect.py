@@ -60,7 +60,8 @@ def find_layout(path: Path, expected: set[str]) -> Layout:
         raise unreadable("The file is empty. Send a header row, then one row for each case.")
     best = max(trials, key=lambda trial: trial.score)
     header, extra = best.header, min(map(len, best.body), default=0) - len(best.header)
-    if extra == 1 and _has_row_names(best, readable[best.lines]):
+    is_quoted = all(line.startswith('"') for line in readable[best.lines - 1 : best.lines + 1])
+    if extra == 1 and _has_row_names(best, is_quoted):
         header, extra = ["", *header], 0
     offset = sum(len(line.encode()) for line in lines[: best.lines])
     return Layout(best.separator, header + [""] * extra, len(header), best.lines, offset)
@@ -100,11 +101,11 @@ def _try(lines: list[str], separator: str, expected: set[str]) -> _Trial | None:
     return _Trial(separator, header, body, ends[at], (count_expected(header, expected), is_table, evenness))
 
 
-def _has_row_names(trial: _Trial, first_line: str) -> bool:
+def _has_row_names(trial: _Trial, is_quoted: bool) -> bool:
     """Whether rows one longer than the header are as R's write.table leaves them, and not a split cell."""
     labels = [row[0] for row in trial.body]
     if len(set(labels)) < len(labels) or not any(row[-1].strip() for row in trial.body):
         return False
-    if first_line.startswith('"') or (trial.separator != "," and not any(map(is_figure, labels))):
+    if is_quoted or (trial.separator != "," and not any(map(is_figure, labels))):
         return True
     return len(labels) > 2 and labels == [str(number + 1) for number in range(len(labels))]

@@ -38,7 +38,7 @@ def read_workbook(path: Path, scratch: Path, hints: Hints) -> FileTable:
     sheet = _choose([sheet for name in book.sheet_names if (sheet := _load(book, name, hints))], hints)
     floats = book.load_sheet(sheet.name, header_row=None, dtypes="float").to_polars()
     body = pl.DataFrame(map(_exact, sheet.cells, floats), text_schema(floats.width)).slice(sheet.first_row)
-    return read_grid(Grid(sheet.header, lambda: iter([body]), body.height, None), hints)
+    return read_grid(Grid(sheet.header, lambda _: iter([body]), body.height, None), hints)
 
 
 def _load(book: fastexcel.ExcelReader, name: str, hints: Hints) -> _Sheet | None:

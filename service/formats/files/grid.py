@@ -30,16 +30,20 @@ class Grid:
     """A header and the rows below it."""
 
     header: list[str]
-    pieces: Callable[[], Iterator[pl.DataFrame]]
-    """The rows from the start, as text in columns named "0", "1", ..."""
+    pieces: Callable[[set[str]], Iterator[pl.DataFrame]]
+    """The rows from the start, as text in columns named "0", "1", ...
+
+    A column that is in the given set by then may come as floats, if its text would give just those.
+    """
+
     most_rows: int
     separator: str | None
     """None for a sheet."""
 
 
-def text_schema(width: int) -> pl.Schema:
+def text_schema(width: int) -> dict[str, pl.DataType]:
     """The schema of a piece."""
-    return pl.Schema({str(position): pl.String() for position in range(width)})
+    return dict.fromkeys(map(str, range(width)), pl.String())
 
 
 def read_grid(grid: Grid, hints: Hints) -> FileTable:
@@ -84,34 +88,38 @@ class _Gathered:
     def __init__(self, grid: Grid, hints: Hints, keys: list[str], as_text: set[str]) -> None:
         self.rows = 0
         self.mark: Mark | None = None
-        self.last_row: tuple[str | None, ...] = ()
+        self.last_row: tuple[object, ...] = ()
         width = len(grid.header)
         room = min(grid.most_rows, hints.max_bytes // width, hints.max_rows or grid.most_rows)
         # Pages that are never written take no memory.
         numbers = {key: np.empty(room) for key in keys if key not in as_text}
         texts: dict[str, list[pl.Series]] = {key: [] for key in as_text}
         late: set[str] = set()
-        pieces = _filled_pieces(grid)
+        numeric: set[str] = set()
+        pieces = _filled_pieces(grid, numeric)
         for piece in _one_ahead(pieces) if room * width > _FEW_CELLS else pieces:
             start, self.rows = self.rows, self.rows + piece.height
             hints.check_rows(self.rows)
             hints.check_bytes(self.rows * width)
             if start == 0:
                 self.mark = _file_mark(piece.head(HEAD_ROWS).drop(as_text), grid)
-            parsed = quick_numbers(piece.select(list(numbers)), self.mark)
+            parsed = quick_numbers(pl.DataFrame([piece[key] for key in numbers]), self.mark)
             for key in list(numbers):
                 if key in parsed:
                     numbers[key][start : self.rows] = parsed[key]
                     continue
                 del numbers[key]
+                numeric.discard(key)
                 if start:
                     late.add(key)
                 else:
                     texts[key] = []
+            if start == 0 and self.mark == ".":
+                numeric.update(numbers)
             for key, parts in texts.items():
                 parts.append(piece[key])
             self.last_row = piece.row(-1)
-        for piece in _filled_pieces(grid) if late else ():
+        for piece in _filled_pieces(grid, set()) if late else ():
             for key in late:
                 texts.setdefault(key, []).append(piece[key])
         self.numbers: dict[str, Floats] = {key: array[: self.rows] for key, array in numbers.items()}
@@ -140,11 +148,11 @@ def _one_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield piece
 
 
-def _filled_pieces(grid: Grid) -> Iterator[pl.DataFrame]:
+def _filled_pieces(grid: Grid, numeric: set[str]) -> Iterator[pl.DataFrame]:
     """The pieces without their empty rows. In a file of one column, "" is a gap and not an empty row."""
-    for piece in grid.pieces():
+    for piece in grid.pieces(numeric):
         empty = _is_blank(piece.to_series())
-        if piece.width == 1 and grid.separator:
+        if piece.width == 1 and grid.separator and empty.any():
             empty &= piece.to_series().ne_missing("")
         for position in range(1, piece.width):
             if not empty.any():
@@ -155,12 +163,14 @@ def _filled_pieces(grid: Grid) -> Iterator[pl.DataFrame]:
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() == "").fill_null(True)
+    return (cells.str.strip_chars() == "").fill_null(True) if cells.dtype == pl.String else cells.is_null()
 
 
 def _refuse_totals(found: _Gathered) -> None:
     """Refuse a last row that is labelled as a total and holds one."""
-    label = next(filter(_TOTAL.fullmatch, (cell.strip() for cell in found.last_row if cell)), None)
+    label = next(
+        filter(_TOTAL.fullmatch, (cell.strip() for cell in found.last_row if isinstance(cell, str))), None
+    )
     if label is None or found.rows < 3:
         return
     for numbers in found.numbers.values():

@@ -66,9 +66,10 @@ def quick_numbers(frame: pl.DataFrame, mark: Mark | None) -> dict[str, Floats]:
 
     A column with a code or an integer that a float would round is left out.
     """
-    if not frame.width:
-        return {}
-    cell = pl.all()
+    floats = {column.name: column.to_numpy() for column in frame if column.dtype == pl.Float64}
+    if len(floats) == frame.width:
+        return floats
+    frame, cell = frame.drop(floats), pl.all()
     if mark != ".":
         foreign = cell.str.contains(".", literal=True)
         cell = pl.when(~foreign).then(cell.str.replace(",", ".", literal=True) if mark else cell)
@@ -88,7 +89,7 @@ def quick_numbers(frame: pl.DataFrame, mark: Mark | None) -> dict[str, Floats]:
             numbers[rows.to_numpy()] = mended
         found[key] = numbers
     lossy = _lossy(frame, found)
-    return {key: numbers for key, numbers in found.items() if key not in lossy}
+    return floats | {key: numbers for key, numbers in found.items() if key not in lossy}
 
 
 def _each(frame: pl.DataFrame, keys: list[str], summary: pl.Expr) -> dict[str, int]:

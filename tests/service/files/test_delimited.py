@@ -153,6 +153,24 @@ def test_a_late_cell_in_a_file_of_many_pieces(cells, monkeypatch, last, a, b):
     assert found == {"a": [0.5] * 300 + [a, 0.5], "b": [usual] * 300 + [b, usual]}
 
 
+@pytest.mark.parametrize(
+    ("last", "a", "b"),
+    [
+        ("NA,NA", None, None),
+        ("oops,8", "oops", 8),
+        ("2.5,007", 2.5, "007"),
+        ('2.5,"007"', 2.5, "007"),
+        ("2.5,9007199254740993", 2.5, 9007199254740993),
+        ('"1,234.5",?', 1234.5, None),
+    ],
+)
+def test_a_late_cell_among_plain_numbers(cells, monkeypatch, last, a, b):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 300)
+    usual = "7" if b == "007" else 7
+    found = cells("a,b\n" + "0.5,7\n" * 300 + last + "\n\n0.5,7\n")
+    assert found == {"a": [0.5] * 300 + [a, 0.5], "b": [usual] * 300 + [b, usual]}
+
+
 def test_many_distinct_texts(cells):
     words = [f"w{number % 11_000}" if number % 7 else None for number in range(30_000)]
     assert cells("a,b\n" + "".join(f"{word or ''},1\n" for word in words))["a"] == words
@@ -167,6 +185,8 @@ def test_many_distinct_texts(cells):
         ("a,b\n0,5,no\n1,5,yes\n", ["Line 2"]),
         ("a,b\n1,2,\n3,4,5\n", ["Line 3"]),
         ('a,b\n1,x\n2,"y\n3,z\n', ["Line 3", "quotation mark"]),
+        ('a,b\n1,"x \\"q\\" y"\n', ["Line 2", "quotation mark"]),
+        ('a,b\n"x",1,2\n', ["Line 2"]),
         ("a,a\n1,2\n", ["'a'", "own name"]),
         ("a;b\n5;x\n1.234;y\n", ["Row 1", "'a'", "'1.234'", "decimal points"]),
         ("a\tb\n1,234\tx\n", ["'1,234'"]),

@@ -37,6 +37,11 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
         yield running.popleft().result()
 
 
+def by_column(function: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> Iterator[Result]:
+    """`map` over columns, on threads if they are long enough to gain by it."""
+    return in_threads(function, columns) if rows >= 20_000 else map(function, columns)
+
+
 def spans(length: int, most: int) -> list[slice]:
     """`range(length)` cut into nearly equal slices of at most `most`."""
     count = -(-length // max(most, 1))

@@ -3,7 +3,7 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,10 @@ class Table(ABC):
     def column(self, name: str) -> Column:
         """The column with exactly this name."""
 
+    def columns(self, names: Sequence[str]) -> list[Column]:
+        """Several columns, which a file may read together."""
+        return [self.column(name) for name in names]
+
     def numbers(self, names: Sequence[str]) -> Floats | None:
         """A short cut: rows × `names` at once if the table has exactly these and they hold only numbers."""
         return None
@@ -64,6 +68,10 @@ class Table(ABC):
     def has(self, names: Sequence[str]) -> bool:
         """A short cut: whether `column` is sure to know each of `names` as it is written."""
         return set(self.names).issuperset(names)
+
+    def pieces(self) -> Iterator[tuple[slice, "Table"]]:
+        """The table in pieces that fit in memory, each with its rows."""
+        yield slice(0, self.rows), self
 
     def cells(self, name: str) -> list[Any]:
         """A column as it was sent, to be handed back."""

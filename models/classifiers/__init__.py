@@ -1,0 +1,28 @@
+"""The algorithms. Adding one is a module, and its line here."""
+
+from models.classifiers import lda, naive_bayes, null, qda
+from models.classifiers.base import Algorithm
+from models.classifiers.knn import fit as knn
+from models.classifiers.logistic import fit as logistic
+from models.errors import InvalidInputError, listing, quote, suggestion
+
+ALGORITHMS = {
+    algorithm.name: algorithm
+    for algorithm in (
+        logistic.ALGORITHM,
+        lda.ALGORITHM,
+        qda.ALGORITHM,
+        naive_bayes.ALGORITHM,
+        knn.ALGORITHM,
+        null.ALGORITHM,
+    )
+}
+AUTO = "auto"
+
+
+def find_algorithm(name: str) -> Algorithm:
+    if name not in ALGORITHMS:
+        known = [*ALGORITHMS, AUTO]
+        detail = f"There is no algorithm {quote(name)}.{suggestion(name, known)} Known: {listing(known)}."
+        raise InvalidInputError("unknown_algorithm", detail)
+    return ALGORITHMS[name]

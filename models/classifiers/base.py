@@ -1,0 +1,86 @@
+"""What every algorithm and every fitted classifier provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats, Json
+from models.checked import Checked
+from models.data.design import Design
+from models.spec import Note
+
+
+class Classifier(ABC):
+    """A frozen dataclass of numeric arrays. Every `x` is terms × rows, as the encoding gives it."""
+
+    SHAPES: ClassVar[dict[str, tuple[str, ...]]]
+    """The axes of each array. `terms` and `classes` are the model's; any other need only agree."""
+
+    @abstractmethod
+    def probabilities(self, x: Floats) -> Floats:
+        """Classes × rows."""
+
+    @property
+    @abstractmethod
+    def row_cost(self) -> int:
+        """Roughly the multiplications that scoring one row takes."""
+
+    def is_sound(self, classes: int) -> bool:
+        """Whether imported arrays, already of the right shapes and finite, make sense."""
+        return True
+
+    def warm(self) -> None:  # noqa: B027
+        """Do now whatever the first score would otherwise wait for."""
+
+
+class Additive(Classifier):
+    """A classifier whose score for a class is a baseline plus a part for each term."""
+
+    @abstractmethod
+    def attribute(self, x: Floats, label: int) -> tuple[float, Floats]:
+        """One class's baseline, and its terms × rows parts."""
+
+
+class Size(NamedTuple):
+    rows: int
+    terms: int
+    classes: int
+
+
+@dataclass(frozen=True)
+class Fitted:
+    classifier: Classifier
+    summary: Callable[[int | None], Json]
+    """Given the positive class, the figures that R would print. Folds never ask."""
+    notes: list[Note] = field(default_factory=list)
+    chosen: Json = field(default_factory=dict)
+    """Parameters that the fit chose for itself."""
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    name: str
+    params: type[Checked]
+    classifier: type[Classifier]
+    fit: Callable[[Design, Any, bool], Fitted]
+    """Takes the design, the parameters, and whether this is the model to be kept, not a fold's."""
+    cost: Callable[[Size], float]
+    """Roughly the multiplications in fitting and then scoring these rows."""
+    memory: Callable[[Size], float]
+    """The bytes that a fit needs, beyond its table."""
+    candidates: Callable[[Size], list[Json]] = lambda size: [{}]
+    """The parameters that `auto` tries."""
+    coefficients: Callable[[Size], int] = lambda size: 0
+    every_level: bool = False
+    takes_weights: bool = True
+
+
+def softmax(scores: Floats) -> Floats:
+    """Classes × rows scores to probabilities, in place."""
+    scores -= np.maximum.reduce(scores)
+    np.exp(scores, out=scores)
+    scores /= np.add.reduce(scores)
+    return scores

@@ -1,0 +1,53 @@
+"""Linear discriminant analysis, as MASS::lda."""
+
+import numpy as np
+
+from models.arrays import Json
+from models.classifiers.base import Algorithm, Fitted
+from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
+from models.classifiers.linear import Linear
+from models.data.design import Design
+
+_NEGLIGIBLE = 1e-4  # MASS's `tol`: a discriminant this much weaker than the first is not reported.
+
+
+def fit(design: Design, params: GaussianParams, final: bool) -> Fitted:
+    """Class k scores log prior + m'S⁻¹z − m'S⁻¹m / 2, for its mean m and the pooled covariance S."""
+    gaussians = fit_gaussians(design, params, final, pooled=True)
+    (root,) = gaussians.roots
+    whitened = gaussians.means @ root.T
+    intercepts = np.log(gaussians.priors) - np.square(whitened).sum(axis=1) / 2
+    coefficients = gaussians.basis.restore(np.column_stack([intercepts, whitened @ root]))
+    classifier = Linear(
+        coefficients[:, 0].copy(),
+        coefficients[:, 1:].copy(),
+        gaussians.moments.mean,
+        np.empty((0, 1 + design.terms)),
+    )
+    return Fitted(classifier, lambda positive: _summary(design, gaussians), gaussians.notes)
+
+
+def _summary(design: Design, gaussians: Gaussians) -> Json:
+    """The discriminants are the principal axes of the whitened class means, weighted by their priors."""
+    (root,) = gaussians.roots
+    whitened = (gaussians.means - gaussians.priors @ gaussians.means) @ root.T
+    _, strengths, axes = np.linalg.svd(whitened * np.sqrt(gaussians.priors)[:, None], full_matrices=False)
+    count = min(design.classes - 1, int(np.count_nonzero(strengths > _NEGLIGIBLE * strengths.max(initial=0))))
+    axes = axes[:count] * np.where(axes[:count] @ (whitened[-1] - whitened[0]) < 0, -1, 1)[:, None]
+    scaling = gaussians.basis.slopes(axes @ root) / design.encoding.scale
+    trace = strengths[:count] ** 2
+    return gaussians.summary(design) | {
+        "scaling": scaling.T[gaussians.basis.kept].tolist(),
+        "proportion_of_trace": (trace / trace.sum()).tolist(),
+        "shrinkage": gaussians.shrinkage,
+    }
+
+
+ALGORITHM = Algorithm(
+    "lda",
+    GaussianParams,
+    Linear,
+    fit,
+    cost=lambda size: (size.rows + size.terms) * size.terms * (size.terms + size.classes),
+    memory=lambda size: 8 * 12 * size.terms * (size.terms + size.classes),
+)

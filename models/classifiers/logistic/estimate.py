@@ -1,0 +1,129 @@
+"""Maximum likelihood and Firth's estimate."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats
+from models.classifiers.basis import inverse_root
+from models.classifiers.logistic import likelihood
+from models.classifiers.logistic.descent import Point, descend, not_converged, solver
+from models.data.design import Design
+
+_MOST_NEWTON_STEPS = 100
+_MOST_FIRTH_STEPS = 1_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    coefficients: Floats
+    iterations: int
+    information: Floats | None = None
+    diagnostics: tuple[float, Floats, list[Floats]] | None = None
+
+
+def null_start(design: Design, width: int) -> Floats:
+    """The coefficients of the model with intercepts alone."""
+    start = np.zeros((design.classes - 1, width))
+    start[:, 0] = np.log(design.rows.class_weights[1:] / design.rows.class_weights[0])
+    return start
+
+
+def largest_change(step: Floats, reach: Floats) -> float:
+    """A bound on how far a step moves any row's log-odds."""
+    return float((np.abs(step) @ reach).max())
+
+
+def approach(design: Design, sample: Design, reach: Floats, tolerance: float) -> tuple[Floats, int]:
+    """Get close on many rows cheaply: solve a sample, then use its curvature with gradients of all rows.
+
+    A weak prior keeps the sample's answer finite where it is separated or lacks a rare level. The result is
+    only a start, so a misleading sample costs time and never accuracy.
+    """
+    prior = sample.total / sample.rows.count / np.square(np.maximum(reach, 1e-100))
+    prior[0] = 0
+
+    def on_sample(at: Floats, ceiling: float) -> Point:
+        value, gradient, information = sample.sum(functools.partial(likelihood.second_order, at))
+        information[np.diag_indices_from(information)] += np.tile(prior, len(at))
+        return Point(
+            at, value + float((prior * at * at).sum()) / 2, gradient + prior * at, solver(information)
+        )
+
+    for rough, step in itertools.islice(descend(on_sample, null_start(design, len(reach))), 20):
+        if -np.vdot(rough.gradient, step) < 1e-3 * sample.total:
+            break
+
+    def on_all(at: Floats, ceiling: float) -> Point:
+        return Point(at, *design.sum(functools.partial(likelihood.first_order, at)), rough.solve)
+
+    last = np.inf
+    for passes, (point, step) in enumerate(descend(on_all, rough.at + step, secants=10), 1):
+        change = largest_change(step, reach)
+        if change < tolerance:
+            return point.at + step, passes
+        if change > 0.5 * last or passes == 12:
+            break
+        last = change
+    return point.at, passes
+
+
+def maximum_likelihood(
+    design: Design,
+    start: Floats,
+    reach: Floats,
+    tolerance: float,
+    separated: Callable[[int, float], bool],
+    diagnose: bool,
+) -> Estimate | None:
+    """Newton's method; None if `separated`, which is asked at each step with its number and the loss.
+
+    A full step that moves no row's log-odds by 1 or more proves that the classes overlap: it gives positive
+    weights under which the signed rows cancel (Stiemke's lemma). So convergence here needs no other test.
+    """
+    function = likelihood.second_order_with_diagnostics if diagnose else likelihood.second_order
+
+    def evaluate(at: Floats, ceiling: float) -> Point | None:
+        value, gradient, information, *diagnostics = design.sum(functools.partial(function, at))
+        if not value <= ceiling:
+            return None
+        extra = information, (value, *diagnostics) if diagnose else None
+        return Point(at, value, gradient, solver(information), extra)
+
+    steps = itertools.islice(descend(evaluate, start), _MOST_NEWTON_STEPS)
+    for iteration, (point, step) in enumerate(steps, 1):
+        # Far outliers can keep the bound from settling; by then the exact test has ruled separation out.
+        at_rounding = iteration > 20 and -np.vdot(point.gradient, step) < 1e-18 * design.total
+        if largest_change(step, reach) < tolerance or at_rounding:
+            return Estimate(point.at + step, iteration, *point.extra)
+        if separated(iteration, point.value):
+            return None
+    if separated(_MOST_NEWTON_STEPS, np.inf):
+        return None
+    raise not_converged()
+
+
+def firth(design: Design, start: Floats) -> Estimate:
+    """Maximise log-likelihood + log|I| / 2 (Firth 1993), which is finite for any design of full rank.
+
+    The information is only part of this objective's curvature, so past steps correct it.
+    """
+
+    def evaluate(at: Floats, ceiling: float) -> Point | None:
+        value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
+        root = inverse_root(information)
+        if root is None or not (value := value + float(np.log(np.diag(root)).sum())) <= ceiling:
+            return None
+        gradient += design.sum(functools.partial(likelihood.firth_gradient, at, root))[0]
+        return Point(
+            at, value, gradient, lambda g: (root.T @ (root @ g.ravel())).reshape(g.shape), information
+        )
+
+    steps = itertools.islice(descend(evaluate, start, secants=10), _MOST_FIRTH_STEPS)
+    for iteration, (point, step) in enumerate(steps, 1):
+        if -np.vdot(point.gradient, step) < 1e-14:  # The step is 1e-7 of a standard error.
+            return Estimate(point.at + step, iteration, point.extra)
+    raise not_converged()

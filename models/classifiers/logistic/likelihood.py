@@ -1,0 +1,119 @@
+"""The logistic likelihood and its derivatives on one block of rows.
+
+Coefficients are (classes − 1) × (1 + terms): each class's log-odds against the first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from models.arrays import Floats
+from models.data.design import Block
+
+_LEAST_MARGIN = -700.0  # exp overflows soon after.
+
+
+class Rowwise(NamedTuple):
+    loss: Floats
+    """Each row's negative log-likelihood."""
+    residuals: Floats
+    """Observed less fitted, (classes − 1) × rows."""
+    fitted: Floats
+    """Probabilities, (classes − 1) × rows."""
+    variance: Floats | None
+    """With two classes, p (1 − p), free of cancellation."""
+
+
+def rowwise(coefficients: Floats, block: Block) -> Rowwise:
+    if len(coefficients) == 1:
+        sign = 2.0 * block.labels - 1.0
+        margin = (coefficients[0] @ block.x) * sign
+        bounded = np.maximum(margin, _LEAST_MARGIN)
+        odds_against = np.exp(-bounded)
+        right = 1 / (1 + odds_against)
+        wrong = odds_against * right
+        residual = (wrong * sign)[None]
+        loss = np.log1p(odds_against) + (bounded - margin)
+        return Rowwise(loss, residual, block.labels - residual, wrong * right)
+    scores = np.zeros((len(coefficients) + 1, block.x.shape[1]))
+    np.matmul(coefficients, block.x, out=scores[1:])
+    scores -= scores.max(axis=0)
+    observed = block.labels == np.arange(len(scores))[:, None]
+    fitted = np.exp(scores)
+    total = fitted.sum(axis=0)
+    fitted /= total
+    return Rowwise(np.log(total) - (scores * observed).sum(axis=0), (observed - fitted)[1:], fitted[1:], None)
+
+
+def loss(coefficients: Floats, block: Block) -> tuple[float]:
+    return (float(block.weigh(rowwise(coefficients, block).loss).sum()),)
+
+
+def first_order(coefficients: Floats, block: Block) -> tuple[float, Floats]:
+    """The negative log-likelihood and its gradient."""
+    return _loss_and_gradient(rowwise(coefficients, block), block)
+
+
+def second_order(coefficients: Floats, block: Block) -> tuple[float, Floats, Floats]:
+    """As `first_order`, with the Fisher information, whose (a, b) block is X' diag(p_a (δ_ab − p_b)) X."""
+    rows = rowwise(coefficients, block)
+    return *_loss_and_gradient(rows, block), _information(rows, block)
+
+
+def second_order_with_diagnostics(
+    coefficients: Floats, block: Block
+) -> tuple[float, Floats, Floats, Floats, list[Floats]]:
+    """As `second_order`, with `diagnostics`, to save the final fit a pass."""
+    rows = rowwise(coefficients, block)
+    return *_loss_and_gradient(rows, block), _information(rows, block), *_diagnostics(rows, block)
+
+
+def diagnostics(coefficients: Floats, block: Block) -> tuple[float, Floats, list[Floats]]:
+    """The loss, the sums of the terms, and with two classes each row's deviance residual."""
+    rows = rowwise(coefficients, block)
+    return float(block.weigh(rows.loss).sum()), *_diagnostics(rows, block)
+
+
+def firth_gradient(coefficients: Floats, root: Floats, block: Block) -> tuple[Floats]:
+    """The gradient of −log|I| / 2, where root' root = I⁻¹.
+
+    With Q_ab = x' [I⁻¹]_ab x and W = diag(p) − pp', a row adds −x W (diag(Q) − 2Qp) / 2.
+    """
+    rows, x = rowwise(coefficients, block), block.x
+    p = rows.fitted
+    if rows.variance is not None:
+        whitened = root @ x
+        adjustment = rows.variance * np.einsum("in,in->n", whitened, whitened) * (1 - 2 * p)
+    else:
+        roots = np.split(root, len(p), axis=1)
+        along_fitted = root @ (p[:, None, :] * x).reshape(len(root), -1)
+        u = np.empty_like(p)
+        for label, part in enumerate(roots):
+            start = label * len(x)  # The root is a lower triangle.
+            whitened = part[start:] @ x
+            u[label] = np.einsum("in,in->n", whitened, whitened - 2 * along_fitted[start:])
+        adjustment = p * (u - (p * u).sum(axis=0))
+    return (-0.5 * block.weigh(adjustment) @ x.T,)
+
+
+def _loss_and_gradient(rows: Rowwise, block: Block) -> tuple[float, Floats]:
+    return float(block.weigh(rows.loss).sum()), -(block.weigh(rows.residuals) @ block.x.T)
+
+
+def _information(rows: Rowwise, block: Block) -> Floats:
+    if rows.variance is not None:
+        scaled = block.x * np.sqrt(block.weigh(rows.variance))
+        return scaled @ scaled.T
+    x = block.x if block.weights is None else block.x * np.sqrt(block.weights)
+    width = len(x)
+    stacked = (rows.fitted[:, None, :] * x).reshape(-1, x.shape[1])
+    information: Floats = -(stacked @ stacked.T)
+    own = stacked @ x.T
+    for start in range(0, len(stacked), width):
+        information[start : start + width, start : start + width] += own[start : start + width]
+    return information
+
+
+def _diagnostics(rows: Rowwise, block: Block) -> tuple[Floats, list[Floats]]:
+    sums = block.x @ block.weigh(block.x[0])
+    return sums, [] if rows.variance is None else [np.copysign(np.sqrt(2 * rows.loss), rows.residuals[0])]

@@ -1,0 +1,129 @@
+"""Naive Bayes, as e1071::naiveBayes: normal numbers and tables of levels, computed in logs."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from models.arrays import Floats, Json
+from models.classifiers.base import Additive, Algorithm, Fitted, softmax
+from models.classifiers.moments import class_moments
+from models.classifiers.priors import PriorParams, class_priors
+from models.data.cells import Label
+from models.data.design import Design
+from models.data.encoding import Encoding
+from models.errors import listing
+from models.spec import Note
+
+_SPREAD_FLOOR = 1e-3  # In place of a zero spread, as a share of the term's spread over all rows.
+_ZERO_SHARE = 1e-3  # e1071's `threshold`: in place of a zero in a table, which needs `laplace: 0`.
+
+
+class NaiveBayesParams(PriorParams):
+    """Parameters of naive Bayes."""
+
+    laplace: float = Field(1, ge=0, le=1e12)
+    """The count added to every cell of a table of levels."""
+
+
+@dataclass(frozen=True)
+class NaiveBayes(Additive):
+    """Each term adds constant + slope x − (precision (x − mean))² / 2 to a class's log prior.
+
+    A number has no slope, and an indicator no precision.
+    """
+
+    SHAPES: ClassVar = {"log_priors": ("classes",)} | dict.fromkeys(
+        ("constants", "slopes", "means", "precisions"), ("classes", "terms")
+    )
+
+    log_priors: Floats
+    constants: Floats
+    slopes: Floats
+    means: Floats
+    precisions: Floats
+
+    def probabilities(self, x: Floats) -> Floats:
+        z = x - self.means[:, :, None]
+        z *= self.precisions[:, :, None]
+        scores = self.slopes @ x - 0.5 * np.einsum("kpn,kpn->kn", z, z)
+        scores += (self.log_priors + self.constants.sum(axis=1))[:, None]
+        return softmax(scores)
+
+    @property
+    def row_cost(self) -> int:
+        return 8 * self.means.size
+
+    def attribute(self, x: Floats, label: int) -> tuple[float, Floats]:
+        z = (x.T - self.means[label]) * self.precisions[label]
+        return float(self.log_priors[label]), (self.constants[label] + self.slopes[label] * x.T - z * z / 2).T
+
+
+def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
+    encoding = design.encoding
+    priors = class_priors(design, params, final)
+    moments = class_moments(design, "diagonal")
+    counts = moments.counts[:, None]
+    is_number = np.array([not encoding.is_indicator(term) for term in encoding.terms], bool)
+
+    overall = moments.spread(design)
+    deviations = np.sqrt(np.maximum(moments.scatter, 0) / np.maximum(counts - 1, 1))
+    informative = is_number & (overall > 0)
+    flat = informative & (deviations <= 1e-12 * overall)
+    spreads = np.where(informative, np.where(flat, _SPREAD_FLOOR * overall, deviations), 1.0)
+    constants, slopes = -np.log(spreads), np.zeros_like(spreads)
+
+    tables = []
+    for name, levels, terms in _tables(encoding):
+        tallies = np.rint(moments.means[:, terms] * counts)
+        tallies = np.column_stack([counts[:, 0] - tallies.sum(axis=1), tallies])
+        shares = (tallies + params.laplace) / (counts + params.laplace * len(levels))
+        logs = np.log(np.where(shares > 0, shares, _ZERO_SHARE))
+        constants[:, terms[0]], slopes[:, terms] = logs[:, 0], logs[:, 1:] - logs[:, :1]
+        tables.append({"feature": name, "levels": levels, "probabilities": shares.tolist()})
+
+    def summary(positive: int | None) -> Json:
+        return {
+            "priors": priors.tolist(),
+            "terms": encoding.term_names,
+            "means": encoding.in_units(moments.means).tolist(),
+            "standard_deviations": (deviations * encoding.scale).tolist(),
+            "tables": tables,
+        }
+
+    notes = []
+    if flat.any():
+        names = [encoding.term_names[term] for term in np.flatnonzero(flat.any(axis=0))]
+        message = f"{listing(names)} never varies within some class; a small spread stands in for zero there."
+        notes.append(Note(code="zero_spread", message=message))
+    classifier = NaiveBayes(np.log(priors), constants, slopes, moments.means, informative / spreads)
+    return Fitted(classifier, summary, notes)
+
+
+def _tables(encoding: Encoding) -> list[tuple[str, list[Label], list[int]]]:
+    """Each table's name, levels and terms. An indicator that is not a category's is a table of its own."""
+    tables: list[tuple[str, list[Label], list[int]]] = []
+    of_feature: dict[int, list[int]] = {}
+    for position, term in enumerate(encoding.terms):
+        index = term[0][0]
+        feature = encoding.features[index]
+        if len(term) == 1 and feature.levels is not None:
+            if index not in of_feature:
+                unseen = encoding.unseen.get(index, ())
+                levels = [level for code, level in enumerate(feature.levels) if code not in unseen]
+                tables.append((feature.name, levels, of_feature.setdefault(index, [])))
+            of_feature[index].append(position)
+        elif encoding.is_indicator(term):
+            tables.append((encoding.term_names[position], [False, True], [position]))
+    return tables
+
+
+ALGORITHM = Algorithm(
+    "naive_bayes",
+    NaiveBayesParams,
+    NaiveBayes,
+    fit,
+    cost=lambda size: 20 * size.rows * size.terms * size.classes,
+    memory=lambda size: 8 * 20 * size.classes * size.terms,
+)

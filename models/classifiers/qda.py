@@ -1,0 +1,71 @@
+"""Quadratic discriminant analysis, as MASS::qda."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from models.arrays import Floats, Json
+from models.classifiers.base import Additive, Algorithm, Fitted, softmax
+from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
+from models.data.design import Design
+
+
+@dataclass(frozen=True)
+class Quadratic(Additive):
+    """Each class scores constant − |root (x − its mean)|² / 2."""
+
+    SHAPES: ClassVar = {
+        "constants": ("classes",),
+        "means": ("classes", "terms"),
+        "roots": ("classes", "rank", "terms"),
+        "mean": ("terms",),
+    }
+
+    constants: Floats
+    means: Floats
+    roots: Floats
+    mean: Floats
+
+    def probabilities(self, x: Floats) -> Floats:
+        whitened = self.roots @ (x - self.means[:, :, None])
+        return softmax(self.constants[:, None] - 0.5 * np.einsum("krn,krn->kn", whitened, whitened))
+
+    @property
+    def row_cost(self) -> int:
+        return self.roots.size // 4 + 4 * self.means.size
+
+    def attribute(self, x: Floats, label: int) -> tuple[float, Floats]:
+        """A quadratic changes by the step times its gradient halfway, which shares cross terms evenly."""
+        root, offset = self.roots[label], self.mean - self.means[label]
+        step = x - self.mean[:, None]
+        gradient = -root.T @ (root @ (offset[:, None] + step / 2))
+        return float(self.constants[label] - np.square(root @ offset).sum() / 2), step * gradient
+
+
+def fit(design: Design, params: GaussianParams, final: bool) -> Fitted:
+    gaussians = fit_gaussians(design, params, final, pooled=False)
+    constants = np.log(gaussians.priors) + [np.log(np.diag(root)).sum() for root in gaussians.roots]
+    roots = gaussians.basis.slopes(np.array(gaussians.roots))
+    classifier = Quadratic(constants, gaussians.moments.means, roots, gaussians.moments.mean)
+    return Fitted(classifier, lambda positive: _summary(design, gaussians), gaussians.notes)
+
+
+def _summary(design: Design, gaussians: Gaussians) -> Json:
+    moments = gaussians.moments
+    variances = np.diagonal(moments.scatter, axis1=1, axis2=2) / np.maximum(moments.counts - 1, 1)[:, None]
+    deviations = np.sqrt(np.maximum(variances, 0)) * design.encoding.scale
+    return gaussians.summary(design) | {
+        "standard_deviations": deviations[:, gaussians.basis.kept].tolist(),
+        "shrinkage": gaussians.shrinkage,
+    }
+
+
+ALGORITHM = Algorithm(
+    "qda",
+    GaussianParams,
+    Quadratic,
+    fit,
+    cost=lambda size: (size.rows + size.terms) * size.terms**2 * size.classes,
+    memory=lambda size: 8 * 12 * size.classes * size.terms**2,
+)

@@ -1,0 +1,86 @@
+"""A trained model: an encoding, a classifier, its classes and threshold, and the account of its training."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats, Json
+from models.classifiers.base import Classifier
+from models.classifiers.linear import Linear
+from models.data.cells import Label
+from models.data.encoding import Encoding
+from models.data.features import Frame
+from models.data.reading import Reader
+from models.errors import InvalidInputError
+from models.evaluation.ranking import Ranking
+from models.parallel import in_threads, spans
+
+_BLOCK_COST = 2**21
+_LEAST_BLOCK_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Model:
+    algorithm: str
+    encoding: Encoding
+    classifier: Classifier
+    classes: list[Label]
+    positive: int | None
+    """With two classes, the position of the positive one."""
+    threshold: float | None
+    about: Json
+    """`params`, `target`, `rows`, `summary`, `validation`, `leaderboard`, `notes`, `request`, `data_digest`."""
+    profile: Json | None = None
+    """Summaries of the training rows, for plots."""
+    ranking: Ranking | None = None
+    """With two classes, the validation scores."""
+
+    @functools.cached_property
+    def reader(self) -> Reader:
+        return Reader(self.encoding)
+
+    @functools.cached_property
+    def row_cost(self) -> int:
+        """Roughly the multiplications that scoring one row takes."""
+        return self.classifier.row_cost + 8 * (len(self.encoding.terms) + len(self.classes))
+
+    def probabilities(self, frame: Frame) -> Floats:
+        """Classes × rows."""
+        if not frame.rows:
+            return np.empty((len(self.classes), 0))
+        return score_frame(self.encoding, self.classifier.probabilities, frame, self.row_cost)
+
+    def intervals(self, frame: Frame, level: float) -> Floats:
+        """2 × rows: the limits of the positive class's probability."""
+        classifier = self.classifier
+        if not isinstance(classifier, Linear) or not len(classifier.error_root) or self.positive is None:
+            detail = "'interval' needs a two-class logistic model with standard errors. Leave it out."
+            raise InvalidInputError("no_inference", detail)
+        if not frame.rows:
+            return np.empty((2, 0))
+        limits = functools.partial(classifier.interval, positive=self.positive, level=level)
+        return score_frame(self.encoding, limits, frame, self.row_cost)
+
+    def describe(self) -> Json:
+        """The model as the API shows it, but for its name and version."""
+        return {
+            "algorithm": self.algorithm,
+            "classes": self.classes,
+            "positive": None if self.positive is None else self.classes[self.positive],
+            "threshold": self.threshold,
+            "features": [feature.describe() for feature in self.encoding.features],
+            **self.about,
+        }
+
+
+def score_frame(
+    encoding: Encoding, function: Callable[[Floats], Floats], frame: Frame, row_cost: int
+) -> Floats:
+    """`function` of the terms of any number of rows, a block at a time."""
+    size = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // (row_cost + len(encoding.terms)))
+    if frame.rows <= size:
+        return function(encoding.expand(frame))
+    blocks = in_threads(lambda rows: function(encoding.expand(frame.take(rows))), spans(frame.rows, size))
+    return np.concatenate(list(blocks), axis=1)

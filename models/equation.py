@@ -82,9 +82,7 @@ def from_equation(fields: Any, limits: Limits) -> Model:
     }
     classifier = Linear(matrix[:, 0].copy(), matrix[:, 1:].copy(), np.zeros(len(names)), matrix[:0])
     threshold = DEFAULT_THRESHOLD if equation.threshold is None else equation.threshold
-    return Model(
-        "logistic", encoding, classifier, classes, positive, None if positive is None else threshold, about
-    )
+    return Model("logistic", encoding, classifier, classes, positive, None if positive is None else threshold, about)
 
 
 def _encoding(names: list[str], reference: dict[str, Label], limits: Limits) -> Encoding:
@@ -100,18 +98,12 @@ def _encoding(names: list[str], reference: dict[str, Label], limits: Limits) -> 
             pair = obvious_pair(known[1]) if len(known) == 2 else None
             other = pair and pair[1 - pair.index(known[1])]
             if (first := reference.get(name, other)) is None or Matcher(known[1:]).find(first) is not None:
-                raise _refusal(
-                    f"Name the level of {quote(name)} that has no term, as 'reference': {{column: level}}."
-                )
+                raise _refusal(f"Name the level of {quote(name)} that has no term, as 'reference': {{column: level}}.")
             known[0] = first
-    order = max(
-        (sum(arg if levels[list(levels)[i]] is None else 0 for i, arg in term) for term in terms), default=1
-    )
+    order = max((sum(arg if levels[list(levels)[i]] is None else 0 for i, arg in term) for term in terms), default=1)
     features = [Feature(name, known) for name, known in levels.items()]
     bounds = [1e100 ** (1 / max(order, 1))] * len(features)
-    return Encoding(
-        features, terms, [], [False] * len(features), bounds, np.zeros(len(terms)), np.ones(len(terms))
-    )
+    return Encoding(features, terms, [], [False] * len(features), bounds, np.zeros(len(terms)), np.ones(len(terms)))
 
 
 def _factor(part: re.Match[str], levels: dict[str, list[Label] | None], limits: Limits) -> Factor:

@@ -41,9 +41,7 @@ class LimitError(OddsmithError):
 def over_limit(what: str, limit: int | str, setting: str, remedy: str) -> LimitError:
     """The error for any limit: what was asked, the limit, the setting that holds it, and a way out."""
     shown = f"{limit:,}" if isinstance(limit, int) else limit
-    return LimitError(
-        "limit_exceeded", f"{what}; the limit is {shown} (ODDSMITH_{setting.upper()}). {remedy}"
-    )
+    return LimitError("limit_exceeded", f"{what}; the limit is {shown} (ODDSMITH_{setting.upper()}). {remedy}")
 
 
 def invalid_cells(problems: Sequence[Problem], count: int, remedy: str = "") -> InvalidInputError:

@@ -37,9 +37,7 @@ def _contributions(model: Model, classifier: Additive, x: Floats) -> list[Json]:
     encoding = model.encoding
     labels = range(len(model.classes))
     # Scores, not probabilities, so that classes whose probabilities underflow are still ranked.
-    scores = np.array(
-        [base + parts.sum(axis=0) for base, parts in (classifier.attribute(x, k) for k in labels)]
-    )
+    scores = np.array([base + parts.sum(axis=0) for base, parts in (classifier.attribute(x, k) for k in labels)])
     pairs = _pairs(model, scores)
     baselines, by_term = np.zeros(x.shape[1]), np.zeros_like(x)
     for sign, chosen in zip((1, -1), pairs, strict=True):

@@ -119,9 +119,7 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
         ranking = Ranking(**_checked_arrays(state.ranking, _RANKING_SHAPES, {}))
         counts = np.array([ranking.positives, ranking.negatives])
         sound = counts.size and counts.min() >= 0 and 1 <= counts.sum(axis=0).min() <= counts.sum() < 2**62
-        _require(
-            sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one"
-        )
+        _require(sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one")
     encoding = _encoding(state, sizes)
     positive = None if state.positive is None else int(state.positive)
     return Model(
@@ -139,9 +137,7 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
 
 def check_size(classes: int, terms: int, limits: Limits) -> None:
     if classes > limits.max_classes:
-        raise over_limit(
-            f"The model has {classes:,} classes", limits.max_classes, "max_classes", "Use fewer."
-        )
+        raise over_limit(f"The model has {classes:,} classes", limits.max_classes, "max_classes", "Use fewer.")
     if terms > limits.max_terms:
         raise over_limit(f"The model has {terms:,} terms", limits.max_terms, "max_terms", "Use fewer.")
 
@@ -155,14 +151,10 @@ def _encoding(state: State, sizes: dict[str, int]) -> Encoding:
         sound = not feature.imputed or (fill is not None and (levels is None or levels[-1] == MISSING_LEVEL))
         if levels is not None:
             sound = sound and _distinct(levels) and (fill is None or fill in range(len(levels)))
-        _require(
-            sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong"
-        )
+        _require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")
     for term in state.terms:
         for index, arg in term:
-            _require(
-                0 <= index < len(names) and len(term) <= 10, "a term names a feature that it does not have"
-            )
+            _require(0 <= index < len(names) and len(term) <= 10, "a term names a feature that it does not have")
             _require(
                 0 <= arg < len(state.features[index].levels or range(101)),
                 "a term has no such level or power",
@@ -183,9 +175,7 @@ def _encoding(state: State, sizes: dict[str, int]) -> Encoding:
 
 def _arrays_of(holder: Any) -> Json:
     arrays = {field.name: getattr(holder, field.name) for field in dataclasses.fields(holder)}
-    return {
-        name: np.ascontiguousarray(array) if array.ndim else array.item() for name, array in arrays.items()
-    }
+    return {name: np.ascontiguousarray(array) if array.ndim else array.item() for name, array in arrays.items()}
 
 
 def _checked_arrays(given: Json, shapes: dict[str, Any], sizes: dict[str, int]) -> Json:
@@ -201,9 +191,7 @@ def _checked_arrays(given: Json, shapes: dict[str, Any], sizes: dict[str, int]) 
         if array.size == 0:  # JSON forgets the axes after an empty one.
             array = np.empty([*array.shape, *(sizes.get(axis, 0) for axis in axes[array.ndim :])], np.int64)
         kinds = "i" if "integer" in shape else "if"
-        _require(
-            array.dtype.kind in kinds and np.isfinite(array).all(), f"{quote(name)} is not all finite numbers"
-        )
+        _require(array.dtype.kind in kinds and np.isfinite(array).all(), f"{quote(name)} is not all finite numbers")
         expected = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
         _require(
             array.ndim == len(axes) and array.shape == expected,
@@ -219,6 +207,4 @@ def _distinct(labels: list[Label]) -> bool:
 
 def _require(holds: object, fault: str) -> None:
     if not holds:
-        raise InvalidInputError(
-            "invalid_model", f"The model cannot be used: {fault}. Send an export unchanged."
-        )
+        raise InvalidInputError("invalid_model", f"The model cannot be used: {fault}. Send an export unchanged.")

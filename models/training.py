@@ -1,6 +1,8 @@
 """From a table and a request to a model, with an honest account of how good it is."""
 
 import functools
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,14 +24,14 @@ from models.model import Model
 from models.spec import Limits, Note, Spec, ThresholdRule
 
 
+@dataclass(frozen=True)
 class Observer:
-    """Follows a fit, and may stop it by raising. This one does nothing."""
+    """Follows a fit, and may stop it by raising."""
 
-    def progress(self, stage: str, share: float) -> None:
-        """`share` runs from 0 to 1 over the whole of training."""
-
-    def classes(self, classes: list[Label], positive: Label | None) -> None:
-        """Called before any fit is made."""
+    progress: Callable[[str, float], None] = lambda stage, share: None
+    """Given the stage, and the share of all training that is done."""
+    classes: Callable[[list[Label], Label | None], None] = lambda classes, positive: None
+    """Given the classes and the positive one, before any fit is made."""
 
 
 class _Progress:
@@ -77,11 +79,7 @@ def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Obse
         winner, leaderboard = ranked[0][0], [candidate.describe() | figures for candidate, figures in ranked]
         notes += failed
     if several or spec.algorithm == AUTO:
-        how = (
-            "had the least validated log loss"
-            if contest
-            else "comes first; there are too few rows to compare"
-        )
+        how = "had the least validated log loss" if contest else "comes first; there are too few rows to compare"
         chosen = winner.describe()
         settings = "".join(f", {name} {value}" for name, value in chosen["params"].items())
         notes.append(
@@ -125,9 +123,7 @@ def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Obse
     }
     ranking = scored.ranking(positive) if scored is not None and positive is not None else None
     name = winner.algorithm.name
-    return Model(
-        name, encoding, fitted.classifier, rows.classes, positive, threshold, about, profile, ranking
-    )
+    return Model(name, encoding, fitted.classifier, rows.classes, positive, threshold, about, profile, ranking)
 
 
 def _positive(classes: list[Label], spec: Spec, notes: list[Note]) -> int | None:
@@ -161,9 +157,7 @@ def _not_validated(reason: str) -> Note:
 
 
 def _rule_needs_scores(notes: list[Note]) -> InvalidInputError:
-    why = [note["message"] for note in notes if note["code"] == "validation_skipped"] or [
-        "'validation' is null."
-    ]
+    why = [note["message"] for note in notes if note["code"] == "validation_skipped"] or ["'validation' is null."]
     detail = f"A threshold rule needs validation scores. {why[0]} Give 'threshold' as a number, or validate."
     return InvalidInputError("no_validation", detail)
 

@@ -7,8 +7,7 @@ from http import HTTPStatus
 
 from models.arrays import Json
 from models.errors import InvalidInputError, LimitError, OddsmithError
-
-log = logging.getLogger("oddsmith")
+from service.logs import event
 
 
 class UnreadableError(OddsmithError):
@@ -70,8 +69,8 @@ def explained(error: BaseException) -> OddsmithError:
         return LimitError("out_of_memory", detail)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return StorageFullError("storage_full", "The server's disk is full. Free some space and try again.")
-    fields = {"type": type(error).__name__, "trace": traceback.format_tb(error.__traceback__)}
-    log.error("unexpected_error", extra={"fields": fields})
+    trace = traceback.format_tb(error.__traceback__)
+    event(logging.ERROR, "unexpected_error", type=type(error).__name__, trace=trace)
     return OddsmithError("internal_error", "The server failed unexpectedly. Its log says where.")
 
 
@@ -80,3 +79,9 @@ def problem(error: OddsmithError) -> Json:
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
     body = {"status": status, "title": HTTPStatus(status).phrase, "code": error.code, "detail": error.detail}
     return body | {"problems": error.problems} if error.problems else body
+
+
+def from_problem(body: Json) -> OddsmithError:
+    """The error that `problem` described."""
+    kind = next((kind for kind, code in _STATUSES.items() if code == body["status"]), OddsmithError)
+    return kind(body["code"], body["detail"], body.get("problems", ()))

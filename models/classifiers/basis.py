@@ -46,9 +46,7 @@ class Basis:
     def slopes(self, slopes: Floats) -> Floats:
         """Slopes on z (in the last axis) as slopes on the design's terms."""
         restored = np.zeros((*slopes.shape[:-1], self.terms))
-        restored[..., self.kept] = (
-            slopes if self.rotation is None else slopes @ self.rotation.T
-        ) / self.spread
+        restored[..., self.kept] = (slopes if self.rotation is None else slopes @ self.rotation.T) / self.spread
         return restored
 
     def restore(self, coefficients: Floats) -> Floats:
@@ -59,9 +57,7 @@ class Basis:
 
     def notes(self, design: Design) -> list[Note]:
         names = np.delete(np.array(design.encoding.term_names, object), self.kept)
-        message = (
-            f"Terms that are constant, or that earlier ones determine, were left out: {listing(names, 50)}."
-        )
+        message = f"Terms that are constant, or that earlier ones determine, were left out: {listing(names, 50)}."
         return [Note(code="aliased", message=message)] if len(names) else []
 
 

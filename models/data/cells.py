@@ -50,7 +50,7 @@ def spelling(cell: Label) -> str:
     """A cell as text, the same for 1, 1.0 and " 1 "."""
     if isinstance(cell, bool):
         return "true" if cell else "false"
-    text = unicodedata.normalize("NFC", str(cell)).strip()
+    text = unicodedata.normalize("NFC", str(cell)).replace("\N{NO-BREAK SPACE}", " ").strip()
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
 

@@ -38,9 +38,7 @@ class FeatureReader:
     def __init__(self, table: Table, spec: Spec, limits: Limits, weights: Floats | None) -> None:
         self.table, self.spec, self.limits, self.weights = table, spec, limits, weights
         self.categorical = set(self._find(spec.categorical, "categorical"))
-        self.reference = dict(
-            zip(self._find(list(spec.reference), "reference"), spec.reference.values(), strict=True)
-        )
+        self.reference = dict(zip(self._find(list(spec.reference), "reference"), spec.reference.values(), strict=True))
 
     def _find(self, names: list[str], field: str) -> list[str]:
         return list(map(clean_name, self.table.find(names, f"named in '{field}'")))
@@ -91,9 +89,7 @@ class FeatureReader:
         if numbers is not None:
             typed = self._number(name, numbers, used)
         else:
-            typed = self._category(
-                name, self._levels(name, column if isinstance(column, Coded) else cells, used), used
-            )
+            typed = self._category(name, self._levels(name, column if isinstance(column, Coded) else cells, used), used)
         if len(typed.gaps) == np.count_nonzero(used):
             if self.spec.features is None:
                 return "empty_column"

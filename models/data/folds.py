@@ -148,9 +148,7 @@ def _read_keys(table: Table, name: str, used: Bools, *, ordered: bool) -> Floats
     else:
         levels = read_levels(name, column, used, merge_case=False, gap_words=())
         keys, gaps = levels.codes, levels.codes == GAP
-        undated = [
-            code for code, label in enumerate(levels.labels) if not _ISO_DATE.fullmatch(spelling(label))
-        ]
+        undated = [code for code, label in enumerate(levels.labels) if not _ISO_DATE.fullmatch(spelling(label))]
         if ordered and undated:
             fault = "has no sure place in an order"
             remedy = "Order by numbers, or by dates written as 2027-01-31."

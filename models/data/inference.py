@@ -75,9 +75,7 @@ def read_numbers(name: str, column: Floats | Ints | Coded, used: Bools) -> Float
     return None
 
 
-def read_levels(
-    name: str, column: Column, used: Bools, *, merge_case: bool, gap_words: tuple[str, ...]
-) -> Levels:
+def read_levels(name: str, column: Column, used: Bools, *, merge_case: bool, gap_words: tuple[str, ...]) -> Levels:
     """The levels in the rows in use. Of several spellings, the most frequent names the level."""
     coded = as_coded(column)
     everywhere = bool(used.all())

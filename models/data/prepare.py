@@ -88,6 +88,4 @@ def _require_classes(target: str, labels: Levels, when: str = "") -> None:
 
 
 def _dropped(count: int, reason: str) -> list[Note]:
-    return [Note(code="dropped_rows", message=f"{count:,} row(s) were left out as they {reason}.")] * (
-        count > 0
-    )
+    return [Note(code="dropped_rows", message=f"{count:,} row(s) were left out as they {reason}.")] * (count > 0)

@@ -10,11 +10,11 @@ import numpy as np
 
 from models.arrays import Bools, Floats, Ints
 from models.data.cells import is_gap, to_number
-from models.data.columns import Column, as_numbers, cell_at
+from models.data.columns import NO_ROWS, Column, as_numbers, cell_at
 from models.data.encoding import Encoding
 from models.data.features import GAP, Feature, Frame
 from models.data.table import Table
-from models.errors import PROBLEMS_SHOWN, Problem, invalid_cells, listing, quote
+from models.errors import PROBLEMS_SHOWN, InvalidInputError, Problem, invalid_cells, listing, quote
 
 Invalid: TypeAlias = Literal["error", "null", "fill"]
 
@@ -28,6 +28,11 @@ class Reading:
     filled: dict[str, int] = field(default_factory=dict)
 
 
+class InvalidRowsError(InvalidInputError):
+    rows: int
+    """How many rows have a faulty cell."""
+
+
 class Reader:
     """Reads tables for one encoding."""
 
@@ -37,13 +42,11 @@ class Reader:
         self._categories = [encoding.features[index] for index in encoding.categories]
         self._safe = min([1e150, *(encoding.bounds[index] for index in encoding.numbers)])
 
-    def read(
-        self, table: Table, invalid: Invalid, first_row: int = 0, needed: Bools | None = None
-    ) -> Reading:
+    def read(self, table: Table, invalid: Invalid, first_row: int = 0, needed: Bools | None = None) -> Reading:
         """Problems count rows from `first_row`; faults in rows that are not `needed` are passed over."""
-        return self._clean(table) or self._careful(table, invalid, first_row, needed)
+        return self.clean(table) or self._careful(table, invalid, first_row, needed)
 
-    def _clean(self, table: Table) -> Reading | None:
+    def clean(self, table: Table) -> Reading | None:
         """The common case in few steps: exact names, ordinary numbers and known levels."""
         numbers = table.numbers(self._number_names) if self._number_names else np.empty((table.rows, 0))
         if numbers is None or not np.vdot(numbers, numbers) ** 0.5 <= self._safe:
@@ -71,9 +74,7 @@ class Reader:
                 found = feature.codes(column)
                 fillable = (found == GAP) & encoding.imputed[index]
                 gaps, faulty = int(fillable.sum()), np.flatnonzero((found < 0) & ~fillable)
-                codes.append(
-                    np.where(fillable, len(feature.levels) - 1, np.where(found < 0, int(fill), found))
-                )
+                codes.append(np.where(fillable, len(feature.levels) - 1, np.where(found < 0, int(fill), found)))
             if gaps:
                 filled[feature.name] = gaps
             faulty = faulty if needed is None else faulty[needed[faulty]]
@@ -81,19 +82,18 @@ class Reader:
                 faults.append((feature, column, faulty))
 
         frame = Frame(self._within_bounds(numbers), codes, table.rows, gaps=bool(filled))
-        problems = heapq.merge(
-            *(_problems(*fault, first_row) for fault in faults), key=lambda problem: problem["row"]
-        )
+        faulty = np.concatenate([NO_ROWS, *(rows for _, _, rows in faults)])
+        problems = heapq.merge(*(_problems(*fault, first_row) for fault in faults), key=lambda problem: problem["row"])
         if faults and (invalid == "error" or (invalid == "fill" and not encoding.fills)):
-            remedy = "Correct the data, or set 'invalid' to 'null'" + (
-                " or 'fill'." if encoding.fills else "."
-            )
+            remedy = "Correct the data, or set 'invalid' to 'null'" + (" or 'fill'." if encoding.fills else ".")
             first = list(itertools.islice(problems, PROBLEMS_SHOWN))
-            raise invalid_cells(first, sum(len(rows) for _, _, rows in faults), remedy)
+            error = InvalidRowsError(*invalid_cells(first, len(faulty), remedy).args)
+            error.rows = len(np.unique(faulty))
+            raise error
         valid = None
         if faults and invalid == "null":
             valid = np.ones(table.rows, bool)
-            valid[np.concatenate([rows for _, _, rows in faults])] = False
+            valid[faulty] = False
         return Reading(frame, valid, list(problems), filled)
 
     def _within_bounds(self, numbers: list[Floats]) -> list[Floats]:

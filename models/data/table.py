@@ -15,7 +15,7 @@ from models.errors import InvalidInputError, listing, quote, suggestion
 
 def clean_name(name: str) -> str:
     """A column's name without surrounding spaces, and with its accents composed."""
-    return unicodedata.normalize("NFC", name).strip()
+    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def clean_names(names: Sequence[str]) -> list[str]:

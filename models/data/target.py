@@ -89,9 +89,7 @@ def positive_class(classes: list[Label], positive: Label | None, threshold: obje
         return 1 if positive is None else find_class(classes, positive, "positive")
     if positive is not None or threshold is not None:
         field = "positive" if positive is not None else "threshold"
-        detail = (
-            f"'{field}' is for two classes, but there are {len(classes)}: {listing(classes)}. Leave it out."
-        )
+        detail = f"'{field}' is for two classes, but there are {len(classes)}: {listing(classes)}. Leave it out."
         raise InvalidInputError("two_classes_only", detail)
     return None
 

@@ -60,9 +60,7 @@ def assess_stored(model: Model, positive: Label | None, threshold: Cut) -> Json:
     return stored | figures | {"log_loss": stored["log_loss"]}
 
 
-def assess_scores(
-    labels: Any, scores: Any, positive: Label | None, threshold: Cut, most_classes: int
-) -> Json:
+def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: Cut, most_classes: int) -> Json:
     column = listed(labels, "labels")
     cells = listed(scores, "scores", len(column))
     numbers, _ = as_numbers(cells)
@@ -84,9 +82,7 @@ def assess_scores(
 def assess_predictions(labels: Any, predictions: Any, positive: Label | None, most_classes: int) -> Json:
     actual = as_coded(listed(labels, "labels"))
     predicted = as_coded(listed(predictions, "predictions", len(actual)))
-    both = Coded(
-        actual.values + predicted.values, np.append(actual.codes, predicted.codes + len(actual.values))
-    )
+    both = Coded(actual.values + predicted.values, np.append(actual.codes, predicted.codes + len(actual.values)))
     found = read_labels("labels", both, np.ones(len(both), bool), most_classes)
     used = _labelled(found.codes[: len(actual)])
     classes = _completed(found.labels, positive)

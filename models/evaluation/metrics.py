@@ -65,9 +65,7 @@ def evaluate(scored: Scored, positive: int | None, threshold: float | ThresholdR
         overall = areas[positive] | {"roc_auc_ci": interval, "curves": ranking.curves()}
     else:
         cut = None
-        areas = list(
-            by_column(functools.partial(_against_the_rest, scored), range(len(classes)), len(scored.labels))
-        )
+        areas = list(by_column(functools.partial(_against_the_rest, scored), range(len(classes)), len(scored.labels)))
         overall = {name: macro(each[name] for each in areas) for name in ("roc_auc", "average_precision")}
         overall["curves"] = scored.pooled_ranking().curves()
     predicted = decide(scored.probabilities, positive, cut)

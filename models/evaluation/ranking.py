@@ -110,9 +110,7 @@ class Ranking:
         """For equal bins of score, lowest first: positive rows, negative rows, and the sum of their scores."""
         edges = len(self.scores) - np.searchsorted(self.scores[::-1], np.arange(bins) / bins)
         parts = [slice(start, stop) for start, stop in zip(np.append(edges[1:], 0), edges, strict=True)]
-        positives, negatives = (
-            np.array([a[part].sum() for part in parts]) for a in (self.positives, self.negatives)
-        )
+        positives, negatives = (np.array([a[part].sum() for part in parts]) for a in (self.positives, self.negatives))
         weighted = self.scores * (self.positives + self.negatives)
         return positives, negatives, np.array([weighted[part].sum() for part in parts])
 
@@ -146,10 +144,7 @@ class Ranking:
         if len(self.scores) <= most:
             return np.arange(len(self.scores))
         shares = np.linspace(0, 1, most // 2 - 1)
-        along = [
-            np.searchsorted(counts, shares * counts[-1])
-            for counts in (self.true_positives, self.false_positives)
-        ]
+        along = [np.searchsorted(counts, shares * counts[-1]) for counts in (self.true_positives, self.false_positives)]
         return np.unique(np.concatenate([*along, [len(self.scores) - 1]]))
 
     def _calibration(self) -> Json:

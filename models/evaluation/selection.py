@@ -36,15 +36,11 @@ class Candidate:
         return {"algorithm": self.algorithm.name, "params": self.params.model_dump(exclude_none=True)}
 
 
-def list_candidates(
-    spec: Spec, size: Size, limits: Limits, held_bytes: float
-) -> tuple[list[Candidate], list[Note]]:
+def list_candidates(spec: Spec, size: Size, limits: Limits, held_bytes: float) -> tuple[list[Candidate], list[Note]]:
     """What a request asks to try. Under `auto`, what cannot run or would take too long is left out."""
     if spec.algorithm != AUTO:
         algorithm = find_algorithm(spec.algorithm)
-        candidates = [
-            Candidate(algorithm, params) for params in expand_params(algorithm, spec.params, limits)
-        ]
+        candidates = [Candidate(algorithm, params) for params in expand_params(algorithm, spec.params, limits)]
         _check(algorithm, spec, size, limits, held_bytes)
         return candidates, []
     if spec.params:
@@ -60,13 +56,9 @@ def list_candidates(
             continue
         # However many the rows, a few passes over them are never too long.
         if algorithm.cost(size) > max(_AUTO_BUDGET, 2e5 * size.rows):
-            notes.append(
-                _skipped(algorithm.name, "It would take too long here; ask for it by name to try it.")
-            )
+            notes.append(_skipped(algorithm.name, "It would take too long here; ask for it by name to try it."))
         else:
-            candidates += [
-                Candidate(algorithm, algorithm.params.parse(p)) for p in algorithm.candidates(size)
-            ]
+            candidates += [Candidate(algorithm, algorithm.params.parse(p)) for p in algorithm.candidates(size)]
     return candidates, notes
 
 
@@ -78,9 +70,7 @@ def expand_params(algorithm: Algorithm, params: Json, limits: Limits) -> list[Ch
     if (count := math.prod(map(len, options.values()))) > limits.max_candidates:
         what = f"'params' makes {min(count, 10**18):,} candidates"
         raise over_limit(what, limits.max_candidates, "max_candidates", "List fewer values.")
-    combinations = (
-        dict(zip(options, values, strict=True)) for values in itertools.product(*options.values())
-    )
+    combinations = (dict(zip(options, values, strict=True)) for values in itertools.product(*options.values()))
     return [algorithm.params.parse(combination, "params") for combination in combinations]
 
 
@@ -161,9 +151,7 @@ def _check(algorithm: Algorithm, spec: Spec, size: Size, limits: Limits, held_by
     shape = f"{size.terms:,} terms and {size.classes:,} classes"
     if (count := algorithm.coefficients(size)) > limits.max_coefficients:
         remedy = "Use fewer terms or classes, or 'lda'."
-        raise over_limit(
-            f"{shape} make {count:,} coefficients", limits.max_coefficients, "max_coefficients", remedy
-        )
+        raise over_limit(f"{shape} make {count:,} coefficients", limits.max_coefficients, "max_coefficients", remedy)
     if (needed := held_bytes + algorithm.memory(size)) > limits.fit_memory:
         what = f"{quote(algorithm.name)} on {size.rows:,} rows, {shape} needs about {size_text(needed)} of memory"
         remedy = "Use fewer rows or terms, or stream the rows through 'source'; only 'knn' holds them all."

@@ -89,9 +89,7 @@ def fit(design: Design, params: KnnParams, final: bool) -> Fitted:
     labels = design.rows.select(design.rows.labels).astype(np.int32)
     counts = np.bincount(labels, minlength=design.classes)
     k = np.array(min(params.k, count))
-    classifier = Neighbours(
-        k, factors, np.concatenate(blocks), labels, np.flatnonzero(design.rows.used), counts
-    )
+    classifier = Neighbours(k, factors, np.concatenate(blocks), labels, np.flatnonzero(design.rows.used), counts)
     summary: Json = {"priors": (counts / count).tolist(), "terms": design.encoding.term_names}
     return Fitted(classifier, lambda positive: summary)
 

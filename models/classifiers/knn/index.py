@@ -30,9 +30,7 @@ class Index:
         self._sizes = np.diff(self._starts)
         self._distinct = len(self._sizes) == len(rows)
         cells = (np.cumsum(fresh) - 1) * classes + labels[self._order]
-        self._votes = (
-            np.bincount(cells, minlength=len(self._sizes) * classes).astype(np.int32).reshape(-1, classes)
-        )
+        self._votes = np.bincount(cells, minlength=len(self._sizes) * classes).astype(np.int32).reshape(-1, classes)
         self._search = make_search(rows if self._distinct else rows[self._order[fresh]], k)
 
     def votes(self, queries: Floats) -> Floats:

@@ -49,9 +49,7 @@ def approach(design: Design, sample: Design, reach: Floats, tolerance: float) ->
     def on_sample(at: Floats, ceiling: float) -> Point:
         value, gradient, information = sample.sum(functools.partial(likelihood.second_order, at))
         information[np.diag_indices_from(information)] += np.tile(prior, len(at))
-        return Point(
-            at, value + float((prior * at * at).sum()) / 2, gradient + prior * at, solver(information)
-        )
+        return Point(at, value + float((prior * at * at).sum()) / 2, gradient + prior * at, solver(information))
 
     for rough, step in itertools.islice(descend(on_sample, null_start(design, len(reach))), 20):
         if -np.vdot(rough.gradient, step) < 1e-3 * sample.total:
@@ -61,7 +59,8 @@ def approach(design: Design, sample: Design, reach: Floats, tolerance: float) ->
         return Point(at, *design.sum(functools.partial(likelihood.first_order, at)), rough.solve)
 
     last = np.inf
-    for passes, (point, step) in enumerate(descend(on_all, rough.at + step, secants=10), 1):
+    steps = descend(on_all, rough.at + step, secants=10)
+    for passes, (point, step) in enumerate(steps, 1):
         change = largest_change(step, reach)
         if change < tolerance:
             return point.at + step, passes
@@ -118,9 +117,7 @@ def firth(design: Design, start: Floats) -> Estimate:
         if root is None or not (value := value + float(np.log(np.diag(root)).sum())) <= ceiling:
             return None
         gradient += design.sum(functools.partial(likelihood.firth_gradient, at, root))[0]
-        return Point(
-            at, value, gradient, lambda g: (root.T @ (root @ g.ravel())).reshape(g.shape), information
-        )
+        return Point(at, value, gradient, lambda g: (root.T @ (root @ g.ravel())).reshape(g.shape), information)
 
     steps = itertools.islice(descend(evaluate, start, secants=10), _MOST_FIRTH_STEPS)
     for iteration, (point, step) in enumerate(steps, 1):

@@ -74,12 +74,8 @@ def fit(design: Design, params: LogisticParams, final: bool) -> Fitted:
         estimates = in_data_units(design.encoding, estimate.coefficients)
         estimates[:, 1 + np.delete(np.arange(design.terms), solution.basis.kept)] = np.nan
         errors = None if root is None else np.hypot.reduce(in_data_units(design.encoding, root), initial=0)
-        table = coefficient_table(
-            design.rows.classes, positive, design.encoding.term_names, estimates, errors
-        )
-        goodness = goodness_of_fit(
-            design.rows, positive, loss, residuals, None if root is None else len(root)
-        )
+        table = coefficient_table(design.rows.classes, positive, design.encoding.term_names, estimates, errors)
+        goodness = goodness_of_fit(design.rows, positive, loss, residuals, None if root is None else len(root))
         return {
             "estimator": solution.estimator,
             "coefficients": table,
@@ -93,9 +89,7 @@ def fit(design: Design, params: LogisticParams, final: bool) -> Fitted:
 
 def _unpenalised(design: Design, params: LogisticParams, final: bool) -> _Solution:
     if is_wide(design):
-        detail = (
-            f"{design.total:,.0f} rows cannot determine {design.terms + 1:,} terms. Set 'penalty' to 'ridge'."
-        )
+        detail = f"{design.total:,.0f} rows cannot determine {design.terms + 1:,} terms. Set 'penalty' to 'ridge'."
         raise FitError("too_few_rows", detail)
     size = 600 * (1 + design.terms) * (design.classes - 1)
     sample = design.sample(size) if design.rows.count > 4 * size else None
@@ -126,9 +120,7 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool) -> _Soluti
         if estimate is None and params.penalty == "none":
             raise FitError("separation", f"{test.describe()} Set 'penalty' to 'auto', 'firth' or 'ridge'.")
         if estimate is None:
-            notes.append(
-                Note(code="separation", message=f"{test.describe()} Firth's estimate is given instead.")
-            )
+            notes.append(Note(code="separation", message=f"{test.describe()} Firth's estimate is given instead."))
     estimator = "maximum_likelihood" if estimate else "firth"
     estimate = estimate or firth(working, start)
 
@@ -150,9 +142,7 @@ def _is_plain(basis: Basis) -> bool:
 
 def _penalised(design: Design, params: LogisticParams) -> _Solution:
     estimator = "ridge" if params.penalty == "auto" else params.penalty
-    l1_ratio = {"ridge": 0.0, "lasso": 1.0}.get(
-        estimator, 0.5 if params.l1_ratio is None else params.l1_ratio
-    )
+    l1_ratio = {"ridge": 0.0, "lasso": 1.0}.get(estimator, 0.5 if params.l1_ratio is None else params.l1_ratio)
     if is_wide(design):
         basis = varying_terms(design, class_moments(design, "diagonal"))
     else:
@@ -176,9 +166,7 @@ ALGORITHM = Algorithm(
     LogisticParams,
     Linear,
     fit,
-    cost=lambda size: (
-        30 * (size.rows + size.terms * size.classes) * (size.terms * (size.classes - 1) + 8) ** 2
-    ),
+    cost=lambda size: 30 * (size.rows + size.terms * size.classes) * (size.terms * (size.classes - 1) + 8) ** 2,
     memory=lambda size: 8 * 10 * ((size.terms + 1) * (size.classes - 1)) ** 2,
     coefficients=lambda size: (size.terms + 1) * (size.classes - 1),
 )

@@ -65,9 +65,7 @@ class Path:
                 steps += more
         return Estimate(self._basis.restore(self._contrast @ self._at), steps)
 
-    def _minimise(
-        self, design: Design, at: Floats, l1: float, l2: float, tolerance: float
-    ) -> tuple[Floats, int]:
+    def _minimise(self, design: Design, at: Floats, l1: float, l2: float, tolerance: float) -> tuple[Floats, int]:
         """Proximal Newton: each step solves the penalised quadratic model exactly."""
         contrast, shape = self._contrast, at.shape
         is_slope = np.tile(np.arange(shape[1]) > 0, shape[0])
@@ -133,9 +131,7 @@ def solve_lasso(curvature: Floats, linear: Floats, penalty: Floats, start: Float
 def validated_strength(design: Design, basis: Basis, l1_ratio: float) -> float:
     """The strength with the least held-out loss, along a path that stops once that keeps rising."""
     largest = float(np.abs(Path(design, basis, 1).gradient()[:, 1:]).max(initial=1e-6)) / max(l1_ratio, 0.01)
-    strengths = [
-        float(f"{s:.3g}") for s in largest * np.logspace(0, -3 if l1_ratio else -6, 16 if l1_ratio else 19)
-    ]
+    strengths = [float(f"{s:.3g}") for s in largest * np.logspace(0, -3 if l1_ratio else -6, 16 if l1_ratio else 19)]
     folds = design.rows.plan.tuning_split(design.rows.labels, design.rows.weights)
     if not folds:
         return strengths[len(strengths) // 3]

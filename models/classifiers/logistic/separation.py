@@ -78,9 +78,7 @@ def joint_causes(design: Design, basis: Basis) -> list[str]:
     constraints = scipy.sparse.csr_array((0, gain.size))
     while True:
         # Splitting each coefficient in two bounds the sum of their sizes, which favours few terms.
-        limits = scipy.sparse.vstack(
-            [scipy.sparse.hstack([-constraints, constraints]), np.ones((1, 2 * gain.size))]
-        )
+        limits = scipy.sparse.vstack([scipy.sparse.hstack([-constraints, constraints]), np.ones((1, 2 * gain.size))])
         answer = scipy.optimize.linprog(
             np.concatenate([-gain, gain]),
             A_ub=limits,
@@ -103,9 +101,7 @@ def joint_causes(design: Design, basis: Basis) -> list[str]:
         rows = np.zeros((len(worst), classes, direction.shape[1]))
         for row, (_, own, other, x) in zip(rows, worst, strict=True):
             row[own], row[other] = x, -x
-        constraints = scipy.sparse.vstack(
-            [constraints, scipy.sparse.csr_array(rows[:, 1:].reshape(len(rows), -1))]
-        )
+        constraints = scipy.sparse.vstack([constraints, scipy.sparse.csr_array(rows[:, 1:].reshape(len(rows), -1))])
 
 
 def _ranges(classes: int, groups: list[list[int]], block: Block) -> tuple[Floats, Floats]:

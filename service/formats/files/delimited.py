@@ -136,9 +136,7 @@ def _careful_pieces(file: BinaryIO, lines: int, layout: Layout) -> Iterator[pl.D
     rows: list[list[str]] = []
     with io.TextIOWrapper(file, "utf-8", newline="") as text:
         marked = (_mark_quoted_na(line, layout) if '"NA"' in line else line for line in text)
-        reader = records(
-            (line if line.strip() else line.lstrip(" ") for line in marked), layout.separator, True
-        )
+        reader = records((line if line.strip() else line.lstrip(" ") for line in marked), layout.separator, True)
         line = lines + 1
         try:
             for row in reader:

@@ -75,9 +75,7 @@ def _choose(sheets: list[_Sheet], hints: Hints) -> _Sheet:
 
 def _exact(text: pl.Series, floats: pl.Series) -> pl.Series:
     """A column's text with every digit of its numbers (fastexcel writes nine decimals), and plain dates."""
-    rounded = ((text.cast(pl.Float64, strict=False) != floats) & (floats.abs() < EXACT_INTEGERS)).fill_null(
-        False
-    )
+    rounded = ((text.cast(pl.Float64, strict=False) != floats) & (floats.abs() < EXACT_INTEGERS)).fill_null(False)
     if rounded.any():
         text = floats.cast(pl.String).zip_with(rounded, text)
     if text.str.contains(":", literal=True).any():

@@ -168,9 +168,7 @@ def _is_blank(cells: pl.Series) -> pl.Series:
 
 def _refuse_totals(found: _Gathered) -> None:
     """Refuse a last row that is labelled as a total and holds one."""
-    label = next(
-        filter(_TOTAL.fullmatch, (cell.strip() for cell in found.last_row if isinstance(cell, str))), None
-    )
+    label = next(filter(_TOTAL.fullmatch, (cell.strip() for cell in found.last_row if isinstance(cell, str))), None)
     if label is None or found.rows < 3:
         return
     for numbers in found.numbers.values():

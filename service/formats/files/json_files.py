@@ -13,9 +13,7 @@ from service.formats.files.hints import Hints
 from service.formats.json_tables import table_from_json
 from service.formats.json_text import loads
 
-_START = re.compile(
-    rb"""\s*(\{\s*(["'}/]|\w+\s*:|$)|\[\s*([\[{\]"/-]|[\d.]+\s*[,\]eE]|null|true|false|NaN|$))"""
-)
+_START = re.compile(rb"""\s*(\{\s*(["'}/]|\w+\s*:|$)|\[\s*([\[{\]"/-]|[\d.]+\s*[,\]eE]|null|true|false|NaN|$))""")
 _ONE_TO_A_LINE = re.compile(rb"\s*[\[{][^\r\n]*[\]}][ \t]*[\r\n]\s*[\[{]")
 
 

@@ -94,11 +94,7 @@ def quick_numbers(frame: pl.DataFrame, mark: Mark | None) -> dict[str, Floats]:
 
 def _each(frame: pl.DataFrame, keys: list[str], summary: pl.Expr) -> dict[str, int]:
     """One figure for each of some columns. A single query costs far less than one for each."""
-    return (
-        frame.lazy().select(keys).select(summary).collect(engine="in-memory").row(0, named=True)
-        if keys
-        else {}
-    )
+    return frame.lazy().select(keys).select(summary).collect(engine="in-memory").row(0, named=True) if keys else {}
 
 
 def _careful(cells: pl.Series, mark: Mark | None) -> Floats | None:
@@ -119,9 +115,7 @@ def _lossy(frame: pl.DataFrame, found: dict[str, Floats]) -> set[str]:
     whole = [key for key, numbers in found.items() if (numbers == np.floor(numbers)).any()]
     large = [key for key in whole if (np.abs(found[key]) >= EXACT_INTEGERS).any()]
     # In text order, only what starts with 0 and a digit lies between these.
-    padded = [
-        key for key, any_ in _each(frame, whole, ((cell >= "00") & (cell < "0:")).any()).items() if any_
-    ]
+    padded = [key for key, any_ in _each(frame, whole, ((cell >= "00") & (cell < "0:")).any()).items() if any_]
     codes = _each(frame, padded, cell.str.contains(CODE).any())
     long = _each(frame, large, cell.str.strip_chars().str.contains(LONG_INTEGER).any())
     return {key for key, is_lossy in (*codes.items(), *long.items()) if is_lossy}

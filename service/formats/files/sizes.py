@@ -136,9 +136,7 @@ class _Flat:
         if not self.place(field):
             return []
         start, size = self.table(field)._start, struct.calcsize(form)
-        return [
-            struct.unpack_from(form, self._data, start + 4 + size * n) for n in range(self._at(start, "<I"))
-        ]
+        return [struct.unpack_from(form, self._data, start + 4 + size * n) for n in range(self._at(start, "<I"))]
 
     def _at(self, place: int, form: str) -> int:
         return int(struct.unpack_from(form, self._data, place)[0])

@@ -107,8 +107,7 @@ def _numbers(cells: pl.Series, gaps: pl.Series, codes: Ints, reading: Reading) -
     if not verbatim.any():
         return numbers[codes]
     values: list[Any] = [
-        None if math.isnan(number) else int(number) if number.is_integer() else number
-        for number in numbers.tolist()
+        None if math.isnan(number) else int(number) if number.is_integer() else number for number in numbers.tolist()
     ]
     for position, cell in zip(verbatim.arg_true(), cells.filter(verbatim), strict=True):
         values[position] = cell if values[position] is None else int(cell)

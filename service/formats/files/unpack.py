@@ -62,9 +62,7 @@ def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
         ):
             shutil.copyfileobj(text, out, _CHUNK)
     except UnicodeError:
-        raise unreadable(
-            f"The file seems to be in {encoding}, but not all of it is. Save it as UTF-8."
-        ) from None
+        raise unreadable(f"The file seems to be in {encoding}, but not all of it is. Save it as UTF-8.") from None
     return scratch
 
 

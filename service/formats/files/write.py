@@ -18,9 +18,7 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _SIGNED_NUMBER = r"^ *[+-]([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)? *$"
 
 
-def write_table(
-    out: BinaryIO, media_type: str, source: Table, keep: Sequence[str], results: dict[str, Column]
-) -> None:
+def write_table(out: BinaryIO, media_type: str, source: Table, keep: Sequence[str], results: dict[str, Column]) -> None:
     """Write the `keep` columns of `source`, then `results`. A name that is taken gets `kept_`."""
     is_csv = media_type == "text/csv"
     columns: dict[str, pl.Series] = {}

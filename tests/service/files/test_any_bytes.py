@@ -49,9 +49,7 @@ def test_arbitrary_text_is_read_or_refused_for_a_reason(cells, tokens, hints):
 
 
 @settings(quick, max_examples=40)
-@given(
-    changes=st.lists(st.tuples(st.floats(0, 1), st.binary(min_size=1, max_size=2)), max_size=3), hints=HINTS
-)
+@given(changes=st.lists(st.tuples(st.floats(0, 1), st.binary(min_size=1, max_size=2)), max_size=3), hints=HINTS)
 def test_damaged_files(cells, sample, changes, hints):
     content = bytearray(sample)
     for share, replacement in changes:

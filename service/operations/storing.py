@@ -1,0 +1,99 @@
+"""Training, importing and exporting. A child saves the model's file; the serving process commits it."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models import training
+from models.arrays import Json
+from models.classifiers import AUTO, find_algorithm
+from models.equation import from_equation
+from models.errors import InvalidInputError, over_limit, size_text
+from models.evaluation.selection import expand_params
+from models.model import Model
+from models.state import from_state, to_state
+from service.bodies import Payload
+from service.calls import Reply
+from service.formats.files.hints import Hints
+from service.formats.requests import parse_request, read_table
+from service.operations.sources import source_table
+from service.registry.history import Saved
+from service.registry.model_files import save_model
+from service.schemas.model import About, Profile
+from service.schemas.requests import ImportRequest, TrainRequest
+from service.settings import Settings
+
+if TYPE_CHECKING:
+    from service.work.child import Parent
+
+_PARSED_JSON_GROWTH = 6
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A model whose file is saved, but which is not yet a version."""
+
+    name: str
+    promote: bool | None
+    saved: Saved
+    description: Json
+
+
+def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
+    """All that can be refused without reading the table."""
+    needed = payload.size * (_PARSED_JSON_GROWTH if payload.form is None else 1)
+    if needed > settings.fit_memory:
+        what, remedy = (
+            f"Reading this table needs about {size_text(needed)} of memory",
+            "Send fewer rows, or use 'source'.",
+        )
+        raise over_limit(what, size_text(settings.fit_memory), "fit_memory", remedy)
+    request = parse_request(payload, TrainRequest)
+    if request.algorithm != AUTO:
+        expand_params(find_algorithm(request.algorithm), request.params, settings.limits)
+    return request
+
+
+def train(parent: "Parent", payload: Payload) -> Draft:
+    settings = parent.settings
+    request = checked_request(payload, settings)
+    hints = Hints(
+        categories=request.categorical,
+        literal_na=request.categorical,
+        target=request.target,
+        max_bytes=settings.max_upload,
+    )
+    classes = functools.partial(parent.ask, "classes", request.name, request.promote)
+    with source_table(settings, request.source) as streamed:
+        table = streamed or read_table(request.data, hints)
+        model = training.train(table, request, settings.limits, training.Observer(parent.progress, classes))
+    parent.progress("saving", 0.95)
+    return _draft(parent, request.name, request.promote, model)
+
+
+def import_model(parent: "Parent", payload: Payload) -> Draft:
+    request = parse_request(payload, ImportRequest)
+    limits = parent.settings.limits
+    if "format" not in request.model:
+        return _draft(parent, request.name, request.promote, from_equation(request.model, limits))
+    model = from_state(request.model, limits)
+    About.parse(model.about, "model.about")
+    if model.profile is not None:
+        Profile.parse(model.profile, "model.profile")
+    with np.errstate(all="ignore"):
+        terms = len(model.encoding.terms)
+        trial = model.classifier.probabilities(np.zeros((terms, 2)) + np.array([0.0, 1.0]))
+    if not np.isfinite(trial).all():
+        raise InvalidInputError("invalid_model", "The model's numbers overflow. Send an export unchanged.")
+    return _draft(parent, request.name, request.promote, model)
+
+
+def export_model(parent: "Parent", ref: str, folder: Path) -> Reply:
+    return Reply.of(to_state(parent.model(ref).model)).set_aside(folder)
+
+
+def _draft(parent: "Parent", name: str, promote: bool | None, model: Model) -> Draft:
+    return Draft(name, promote, save_model(parent.store, name, model), model.describe())

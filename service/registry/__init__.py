@@ -1,0 +1,1 @@
+"""Versions of models, their live pointers, and where they are kept."""

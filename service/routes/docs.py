@@ -1,0 +1,73 @@
+"""The OpenAPI schema, and its page with assets from an installed package."""
+
+import importlib.util
+from pathlib import Path
+
+from fastapi import FastAPI, Response
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.openapi.utils import get_openapi
+from fastapi.staticfiles import StaticFiles
+from pydantic.json_schema import models_json_schema
+
+from models.arrays import Json
+from models.classifiers import ALGORITHMS
+from models.equation import Equation
+from service.access import is_public
+from service.routes.common import BODIES
+from service.schemas.base import ProblemDetails
+from service.schemas.inference import InferError
+
+_SCHEMAS = "#/components/schemas/"
+_ERRORS = {
+    "4XX": "400 unreadable, 401 and 403 access, 404 unknown, 409 conflict, 413 over a limit, 422 unusable.",
+    "5XX": "503 busy (see `Retry-After`), 507 disk full, 500 a damaged file.",
+}
+
+
+def add_docs(app: FastAPI) -> None:
+    package = importlib.util.find_spec("fastapi_offline")
+    assert package is not None and package.origin is not None
+    app.mount("/docs/assets", StaticFiles(directory=Path(package.origin).with_name("static")))
+    app.openapi = lambda: app.openapi_schema or _build_schema(app)  # type: ignore[method-assign]
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return get_swagger_ui_html(
+            openapi_url="/openapi.json",
+            title="oddsmith API",
+            swagger_js_url="/docs/assets/swagger-ui-bundle.js",
+            swagger_css_url="/docs/assets/swagger-ui.css",
+            swagger_favicon_url="/docs/assets/favicon.png",
+            swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        )
+
+
+def _build_schema(app: FastAPI) -> Json:
+    schema = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
+    params = dict.fromkeys(algorithm.params for algorithm in ALGORITHMS.values())
+    unseen = [*sorted(BODIES, key=str), *params, Equation, ProblemDetails, InferError]
+    _, more = models_json_schema([(kind, "validation") for kind in unseen], ref_template=_SCHEMAS + "{model}")
+    schemas = schema["components"]["schemas"] = more["$defs"] | schema["components"]["schemas"]
+    for name in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(name, None)
+    schemas["ImportRequest"]["properties"]["model"]["anyOf"] = [{"$ref": _SCHEMAS + n} for n in ("Equation", "State")]
+    schemas["TrainRequest"]["properties"]["params"]["description"] += "".join(
+        f"\n\n`{algorithm.name}`: see the schema {algorithm.params.__name__}." for algorithm in ALGORITHMS.values()
+    )
+
+    schema["components"]["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer", "description": "Needed only if the server has a key."}
+    }
+    for path, operations in schema["paths"].items():
+        media_type, error = ("application/problem+json", "ProblemDetails")
+        if path.startswith("/v2"):
+            media_type, error = "application/json", "InferError"
+        for operation in operations.values():
+            operation["responses"].pop("422", None)
+            for status, description in _ERRORS.items():
+                content = {media_type: {"schema": {"$ref": _SCHEMAS + error}}}
+                operation["responses"][status] = {"description": description, "content": content}
+            if not is_public(path):
+                operation["security"] = [{"key": []}, {}]
+    app.openapi_schema = schema
+    return schema

@@ -1,0 +1,26 @@
+"""Health and Prometheus figures."""
+
+import asyncio
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+
+from service.calls import Reply
+from service.gateway import as_response
+from service.routes.common import CurrentCall
+from service.schemas.base import Health
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/health", summary="Is the server ready?", response_model=Health)
+async def health() -> Response:
+    """Answers as soon as the server can score. It needs no key."""
+    return as_response(Reply.of({"status": "ok"}))
+
+
+@router.get("/metrics", summary="Prometheus figures", response_class=PlainTextResponse)
+async def prometheus(call: CurrentCall) -> Response:
+    """Requests, latency, rows, predicted classes, invalid rows and fits, summed over the workers."""
+    text = await asyncio.to_thread(call.services.telemetry.render)
+    return as_response(Reply(text, media_type="text/plain; version=0.0.4; charset=utf-8"))

@@ -1,0 +1,84 @@
+"""/train, and the jobs that it starts."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Path, Response
+
+from models.arrays import Json
+from service.bodies import SMALL_BYTES, receive_payload
+from service.calls import Reply
+from service.example import loans
+from service.gateway import as_response
+from service.operations.storing import checked_request
+from service.routes.common import CurrentCall, body_of, is_tiny
+from service.schemas.model import JobAnswer, ModelAnswer
+from service.schemas.requests import TrainRequest
+from service.work.job_board import public
+from service.work.jobs import Order, model_of
+
+router = APIRouter()
+jobs_router = APIRouter(tags=["Jobs"])
+
+JobPath = Annotated[str, Path(description="From the answer to a background `/train`.")]
+_LOANS = {"name": "loans", "target": "default"}
+
+
+def created(model: Json) -> Response:
+    return as_response(Reply.of(model, 201, {"location": f"/models/{model['name']}@{model['version']}"}))
+
+
+@router.post(
+    "/train",
+    tags=["Train"],
+    summary="Fit and store a model",
+    status_code=201,
+    response_model=ModelAnswer,
+    responses={202: {"model": JobAnswer, "description": "A background fit has begun; follow its `Location`."}},
+    openapi_extra=body_of(
+        TrainRequest,
+        {
+            "Logistic regression": _LOANS | {"data": loans(60)},
+            "The best of all algorithms": _LOANS | {"name": "loans-auto", "algorithm": "auto", "data": loans(60)},
+        },
+        _LOANS,
+    ),
+)
+async def train(
+    call: CurrentCall,
+    prefer: Annotated[str | None, Header(description="`respond-async` to get a job at once.")] = None,
+    idempotency_key: Annotated[
+        str | None,
+        Header(max_length=255, description="Sending a request again with its key trains only once."),
+    ] = None,
+) -> Response:
+    """Validates on held-out rows, fits on all of them, and stores the result as a new version."""
+    jobs, payload = call.services.jobs, await receive_payload(call)
+    background = re.search(r"(?i)(^|,)\s*respond-async\s*($|[,;])", prefer or "") is not None
+    small_form = (
+        payload.form is not None and sum(len(v) for values in payload.form.values() for v in values) < SMALL_BYTES
+    )
+    streamed = False
+    if is_tiny(payload) or small_form or (background and payload.body is not None):
+        streamed = checked_request(payload, call.services.settings).source is not None
+    record, job = await jobs.submit(Order(payload, call.scratch, streamed, background, idempotency_key or None))
+    if background:
+        headers = {"location": f"/jobs/{record['id']}", "preference-applied": "respond-async"}
+        return as_response(Reply.of(public(record), 202, headers))
+    try:
+        return created(model_of(await call.while_connected(job.outcome() if job else jobs.wait(record["id"]))))
+    finally:
+        if job:
+            job.cancel()
+
+
+@jobs_router.get("/jobs/{id}", summary="Follow a background fit", response_model=JobAnswer)
+async def get_job(call: CurrentCall, id: JobPath) -> Response:
+    """Its state and progress, and at the end its model or error. Jobs are kept for a day."""
+    return as_response(Reply.of(public(await call.services.jobs.find(id))))
+
+
+@jobs_router.delete("/jobs/{id}", summary="Cancel a background fit", response_model=JobAnswer)
+async def cancel_job(call: CurrentCall, id: JobPath) -> Response:
+    """Answers once the job has ended. One that had ended already stays as it was."""
+    return as_response(Reply.of(public(await call.services.jobs.cancel(id))))

@@ -1,0 +1,1 @@
+"""The contract: what requests hold and what answers do."""

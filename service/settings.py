@@ -1,0 +1,81 @@
+"""Every setting. Each is also an ODDSMITH_* variable."""
+
+import contextlib
+import dataclasses
+import functools
+import ipaddress
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from models.spec import Limits
+
+
+def _split(value: Any) -> Any:
+    return (
+        [item.strip().rstrip("/").lower() for item in value.split(",") if item.strip()]
+        if isinstance(value, str)
+        else value
+    )
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def _half_of_memory() -> ByteSize:
+    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for path in _CGROUP_LIMITS:
+        with contextlib.suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text()))
+    return ByteSize(min(sizes) // 2)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ODDSMITH_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65_535)
+    workers: PositiveInt = 1
+    registry: str = Field(default_factory=lambda: str(platformdirs.user_data_path("oddsmith") / "registry"))
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    drain_seconds: PositiveInt = 25
+
+    api_key: SecretStr | None = None
+    scoring_key: SecretStr | None = None
+    allow_open: bool = False
+    allowed_origins: Names = []
+    allowed_hosts: Names = []
+
+    data_root: str | None = None
+    dask_scheduler: str | None = None
+
+    max_body: ByteSize = ByteSize(256_000_000)
+    max_upload: ByteSize = ByteSize(2_000_000_000)
+    max_rows: PositiveInt = 5_000_000
+    max_terms: PositiveInt = Limits.max_terms
+    max_classes: PositiveInt = Limits.max_classes
+    max_degree: int = Field(Limits.max_degree, ge=1, le=100)
+    max_coefficients: PositiveInt = Limits.max_coefficients
+    max_candidates: PositiveInt = Limits.max_candidates
+    max_folds: int = Field(Limits.max_folds, ge=2, le=30_000)
+    max_train_seconds: PositiveFloat = 3_600
+    max_queued_fits: int = Field(32, ge=0, le=1_000)
+    fit_memory: ByteSize = Field(default_factory=_half_of_memory)
+    parallel_fits: PositiveInt = 1
+    model_cache: ByteSize = ByteSize(1_000_000_000)
+
+    @functools.cached_property
+    def limits(self) -> Limits:
+        return Limits(**{field.name: int(getattr(self, field.name)) for field in dataclasses.fields(Limits)})
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,85 @@
+"""A low-priority process that runs one operation at a time for its parent, and dies with it."""
+
+import contextlib
+import functools
+import os
+import resource
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from models.state import from_state
+from service import logs
+from service.errors import explained
+from service.registry.catalog import Loaded
+from service.registry.store import Store, open_store
+from service.settings import Settings
+from service.work import channel
+
+_RETIRE_ABOVE_BYTES = 500_000_000  # Allocators keep what they once took; a new process gives it back.
+_PROGRESS_SECONDS = 0.1
+
+
+class Parent:
+    """What an operation in a child knows of, and may ask of, the serving process."""
+
+    def __init__(self, connection: socket.socket, settings: Settings) -> None:
+        self._connection, self.settings = connection, settings
+        self._loaded: Loaded | None = None
+        self._reported = ("", 0.0)
+
+    @functools.cached_property
+    def store(self) -> Store:
+        return open_store(self.settings.registry)
+
+    def ask(self, question: str, *arguments: Any) -> Any:
+        channel.send(self._connection, (question, arguments))
+        answer = channel.receive(self._connection)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def model(self, ref: str) -> Loaded:
+        """The model that the parent would score with now."""
+        version, state = self.ask("model", ref, self._loaded and self._loaded.version.saved.file)
+        if state is not None or self._loaded is None:
+            self._loaded = Loaded(version, from_state(state))
+        return self._loaded
+
+    def progress(self, stage: str, share: float) -> None:
+        if stage != self._reported[0] or time.monotonic() > self._reported[1] + _PROGRESS_SECONDS:
+            self._reported = stage, time.monotonic()
+            self.ask("progress", stage, share)
+
+
+def serve(connection: socket.socket) -> None:
+    settings = channel.receive(connection)
+    logs.configure(settings.log_level)
+    parent = Parent(connection, settings)
+    while True:
+        operation, arguments = channel.receive(connection)
+        try:
+            outcome = operation(parent, *arguments)
+        except BaseException as error:  # A panic in a native library is no Exception.
+            outcome = explained(error).with_traceback(None)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1_024)
+        channel.send(connection, ("done", (outcome, peak > _RETIRE_ABOVE_BYTES)))
+        del operation, arguments, outcome
+
+
+def _die_with_parent() -> None:
+    os.read(0, 1)  # The parent never writes here, so this returns when its end closes.
+    os._exit(1)
+
+
+def main() -> None:
+
+    with contextlib.suppress(OSError):  # When memory runs out, Linux takes this process and not the server.
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    with contextlib.suppress(ConnectionError):
+        serve(socket.socket(fileno=int(sys.argv[1])))
+    os._exit(0)

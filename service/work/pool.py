@@ -1,0 +1,147 @@
+"""Child processes for whatever is too long for the event loop. They are kept warm, and can be killed."""
+
+import asyncio
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
+
+from models.errors import InvalidInputError, OddsmithError
+from models.parallel import THREADS
+from models.state import to_state
+from service.errors import UnavailableError
+from service.registry.catalog import Catalog
+from service.settings import Settings
+from service.work import channel
+
+Result = TypeVar("Result")
+Answers = Mapping[str, Callable[..., Awaitable[Any]]]
+
+_KEPT_IDLE = 3
+_IDLE_SECONDS = 600
+_START = "import os; os.nice(19); from service.work.child import main; main()"
+
+
+class _Child:
+    def __init__(self) -> None:
+        self.connection, theirs = socket.socketpair()
+        self.connection.setblocking(False)
+        environment = {
+            name: value for name, value in os.environ.items() if not name.endswith(("API_KEY", "SCORING_KEY"))
+        }
+        environment.pop("PROMETHEUS_MULTIPROC_DIR", None)
+        environment |= {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        with theirs:  # In a group of its own, so that Ctrl-C lets it drain.
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _START, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+                env=environment,
+            )
+        self.last_operation = ""
+        self.expiry: asyncio.TimerHandle | None = None
+
+    def end(self) -> int:
+        """Kill the process if it lives, and wait for it."""
+        self.process.kill()
+        self.process.communicate()
+        return self.process.returncode
+
+
+class Pool:
+    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+        self._settings, self._catalog = settings, catalog
+        self._idle: list[_Child] = []
+        self._ending: set[asyncio.Future[int]] = set()
+        self._turns = asyncio.Semaphore(max(2, THREADS))
+
+    async def run(self, operation: Callable[..., Result], *arguments: Any) -> Result:
+        """Run `operation(parent, *arguments)` in a child, when one of a few turns is free."""
+        async with self._turns:
+            return await self.run_now(operation, arguments, {})
+
+    async def run_now(self, operation: Callable[..., Result], arguments: tuple[Any, ...], answers: Answers) -> Result:
+        """`answers` serve the child's questions. Cancelling this kills the child."""
+        child = self._take(operation.__module__)
+        is_new, child = child is None, child or _Child()
+        answers = {"model": self._model, **answers}
+        try:
+            if is_new:
+                await channel.send_async(child.connection, self._settings)
+            await channel.send_async(child.connection, (operation, arguments))
+            while (message := await channel.receive_async(child.connection))[0] != "done":
+                try:
+                    answer = await answers[message[0]](*message[1])
+                except OddsmithError as error:
+                    answer = error
+                await channel.send_async(child.connection, answer)
+        except ConnectionError:
+            raise _died(await self._end(child)) from None
+        except BaseException:
+            await asyncio.shield(self._end(child))
+            raise
+        outcome, retire = message[1]
+        child.last_operation = operation.__module__
+        self._release(child, retire)
+        if isinstance(outcome, OddsmithError):
+            raise outcome
+        result: Result = outcome
+        return result
+
+    async def close(self) -> None:
+        while self._idle:
+            self._retire(self._idle[0])
+        await asyncio.gather(*self._ending)
+
+    def _take(self, module: str) -> _Child | None:
+        """An idle child, best one that has imported what this operation needs."""
+        for child in [child for child in self._idle if child.process.poll() is not None]:
+            self._retire(child)
+        if not self._idle:
+            return None
+        child = max(reversed(self._idle), key=lambda child: child.last_operation == module)
+        self._leave_idle(child)
+        return child
+
+    def _release(self, child: _Child, retire: bool) -> None:
+        if retire or len(self._idle) >= _KEPT_IDLE:
+            self._end(child)
+        else:
+            child.expiry = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._retire, child)
+            self._idle.append(child)
+
+    def _leave_idle(self, child: _Child) -> None:
+        self._idle.remove(child)
+        if child.expiry:
+            child.expiry.cancel()
+
+    def _retire(self, child: _Child) -> None:
+        self._leave_idle(child)
+        self._end(child)
+
+    def _end(self, child: _Child) -> "asyncio.Future[int]":
+        child.connection.close()
+        ending = asyncio.get_running_loop().run_in_executor(None, child.end)
+        self._ending.add(ending)
+        ending.add_done_callback(self._ending.discard)
+        return ending
+
+    async def _model(self, ref: str, has: str | None) -> Any:
+        version, model = await self._catalog.get(ref)
+        return version, None if version.saved.file == has else to_state(model)
+
+
+def _died(status: int) -> OddsmithError:
+    if status == -signal.SIGABRT:  # How the file readers' native code gives up on a size that cannot be.
+        detail = "The reader gave up on this data: the file is damaged, or too large for memory. Save it again."
+        return InvalidInputError("unreadable_file", detail)
+    how = f"was ended by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    detail = (
+        f"The process doing this work {how}, most likely because it ran out of memory or was killed."
+        " Nothing was stored. Try again, with less data if it recurs."
+    )
+    return UnavailableError("process_died", detail)

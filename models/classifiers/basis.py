@@ -90,7 +90,7 @@ def is_wide(design: Design) -> bool:
 
 
 def correlation(moments: Moments, basis: Basis) -> Floats:
-    return moments.covariance()[np.ix_(basis.kept, basis.kept)] / np.outer(basis.spread, basis.spread)
+    return np.asarray(moments.covariance()[np.ix_(basis.kept, basis.kept)] / np.outer(basis.spread, basis.spread))
 
 
 def inverse_root(matrix: Floats) -> Floats | None:
@@ -108,11 +108,15 @@ def is_well_conditioned(correlations: Floats) -> bool:
 
 def _triangle(block: Block) -> Floats:
     rows = block.x if block.weights is None else block.x * np.sqrt(block.weights)
-    return np.linalg.qr(rows.T, mode="r")
+    return _upper(rows.T)
 
 
 def _merge_triangles(first: Floats, second: Floats) -> Floats:
-    return np.linalg.qr(np.concatenate([first, second]), mode="r")
+    return _upper(np.concatenate([first, second]))
+
+
+def _upper(matrix: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _orthogonalise(columns: Floats, noise: Floats) -> tuple[Ints, Floats]:

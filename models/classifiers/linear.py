@@ -49,4 +49,4 @@ class Linear(Additive):
         log_odds += self.intercepts[positive] - self.intercepts[1 - positive]
         error = np.linalg.norm(self.error_root[:, 1:] @ x + self.error_root[:, :1], axis=0)
         margin = -NormalDist().inv_cdf((1 - level) / 2) * error
-        return np.exp(-np.logaddexp(0, -np.array([log_odds - margin, log_odds + margin])))
+        return np.asarray(np.exp(-np.logaddexp(0, -np.array([log_odds - margin, log_odds + margin]))))

@@ -8,6 +8,7 @@ import numpy as np
 
 from models.arrays import Floats
 from models.data.design import Block, Design
+from models.parallel import spans
 
 Detail: TypeAlias = Literal["diagonal", "pooled", "each"]
 
@@ -26,14 +27,14 @@ class Moments:
 
     @functools.cached_property
     def mean(self) -> Floats:
-        return self.counts @ self.means / self.counts.sum()
+        return np.asarray(self.counts @ self.means / self.counts.sum())
 
     @functools.cached_property
     def variance(self) -> Floats:
         """Of each term over all rows, with divisor n."""
         within = self.scatter if self.scatter.ndim == 2 else np.diagonal(self.scatter, axis1=1, axis2=2)
         variance: Floats = within.sum(axis=0) + self.counts @ (self.means - self.mean) ** 2
-        return np.maximum(variance, 0) / self.counts.sum()
+        return np.asarray(np.maximum(variance, 0) / self.counts.sum())
 
     def covariance(self) -> Floats:
         """Of the terms over all rows, with divisor n."""
@@ -77,10 +78,15 @@ def _sums(classes: int, detail: Detail, means: Floats | None, block: Block) -> t
     members = block.weigh((block.labels == np.arange(classes)[:, None]).astype(np.float64))
     sums = members @ x.T
     if detail == "diagonal":
-        return sums, members @ np.square(x).T
+        return sums, np.sum([members[:, part] @ np.square(x[:, part]).T for part in block.parts()], axis=0)
     if block.weights is not None:
         x = x * np.sqrt(block.weights)
     if detail == "pooled":
         return sums, (x @ x.T)[None]
-    parts = (x.take(np.flatnonzero(member), axis=1) for member in members)
-    return sums, np.array([part @ part.T for part in parts])
+    scatter = np.zeros((classes, len(x), len(x)))
+    for own, member in zip(scatter, members, strict=True):
+        rows = np.flatnonzero(member > 0)
+        for part in spans(len(rows), block.parts()[0].stop):
+            taken = x.take(rows[part], axis=1)
+            own += taken @ taken.T
+    return sums, scatter

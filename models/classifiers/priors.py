@@ -34,4 +34,4 @@ def class_priors(design: Design, params: PriorParams, final: bool) -> Floats:
             f" it gives {len(params.priors)} that sum to {total:g}."
         )
         raise InvalidInputError("invalid_priors", detail)
-    return priors / priors.sum()
+    return np.asarray(priors / priors.sum())

@@ -74,7 +74,7 @@ def cell_at(column: Column, row: int) -> Any:
     return _plain(column[row].item()) if isinstance(column, np.ndarray) else column[row]
 
 
-def _distinct(numbers: Floats | Ints) -> tuple[Floats | Ints, Ints]:
+def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, Ints]:
     """`np.unique` with its inverse; by counting, not sorting, for small whole numbers such as labels."""
     if len(numbers) > 1000 and numbers.min() >= 0 and numbers.max() < 65_536:
         whole = numbers.astype(np.intp, copy=False)

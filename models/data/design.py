@@ -13,11 +13,12 @@ from models.data.encoding import Encoding
 from models.data.features import Frame
 from models.data.rows import Rows
 from models.data.sources import Pass
-from models.parallel import in_threads
+from models.parallel import in_threads, spans
 
 Result = TypeVar("Result")
 
-_BLOCK_CELLS = 2**18  # With its scratch arrays, a block stays in the processor's cache.
+_BLOCK_CELLS = 2**20  # Small enough for the processor's last cache; large enough that threads seldom wait for the GIL.
+_PART_CELLS = 2**17
 HELD_BYTES = 64 * 2**20  # A design up to this size is built once; a larger one anew on each pass.
 
 
@@ -30,6 +31,10 @@ class Block(NamedTuple):
     def weigh(self, values: Floats) -> Floats:
         """Values for each row (in the last axis) times the rows' weights."""
         return values if self.weights is None else values * self.weights
+
+    def parts(self, copies: int = 1) -> list[slice]:
+        """Runs of rows short enough for so many scratch copies of their terms to stay in the core's own cache."""
+        return spans(len(self.labels), max(1_024, _PART_CELLS // (copies * len(self.x))))
 
 
 def add(total: Any, more: Any) -> Any:

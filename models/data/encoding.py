@@ -64,33 +64,41 @@ class Encoding:
     def expand(self, frame: Frame, out: Floats | None = None) -> Floats:
         """The terms of a block of rows."""
         layout = self._layout
-        numbers, gaps = np.asarray(frame.numbers), None
-        if frame.gaps and layout.slots:
-            gaps = np.isnan(numbers)
-            numbers = np.where(gaps, layout.medians, numbers) if len(numbers) else numbers
-        if layout.plain:
-            out = np.subtract(numbers, layout.centre, out=out)
+        if layout.plain and not frame.gaps and isinstance(frame.numbers, np.ndarray):
+            out = np.subtract(frame.numbers, layout.centre, out=out)
         else:
             out = np.empty((len(self.terms), frame.rows)) if out is None else out
-            codes = self._seen(np.asarray(frame.codes))
-            if len(layout.linear):
-                out[layout.linear] = numbers[layout.linear_slots] - layout.linear_centre
-            if len(layout.levels):
-                out[layout.levels] = codes[layout.level_slots] == layout.level_codes
-            for position in layout.others:
-                out[position] = 1.0
-                for index, arg in self.terms[position]:
-                    slot = layout.slots[index]
-                    if self.features[index].levels is not None:
-                        out[position] *= codes[slot] == arg
-                    elif arg == GAP_INDICATOR:
-                        out[position] *= 0.0 if gaps is None else gaps[slot]
-                    else:
-                        out[position] *= numbers[slot] ** arg
-                out[position] -= self.centre[position]
+            if layout.plain and not frame.gaps:
+                np.concatenate(frame.numbers, out=out.reshape(-1))
+                out -= layout.centre
+            else:
+                self._expand_mixed(frame, out)
         if layout.scale is not None:
             out /= layout.scale
         return out
+
+    def _expand_mixed(self, frame: Frame, out: Floats) -> None:
+        layout = self._layout
+        numbers, codes, gaps = np.asarray(frame.numbers), self._seen(np.asarray(frame.codes)), None
+        if frame.gaps and len(numbers):
+            gaps = np.isnan(numbers)
+            numbers = np.where(gaps, layout.medians, numbers)
+        if len(layout.linear):
+            linear = numbers if layout.all_linear else numbers[layout.linear_slots]
+            out[layout.linear] = linear - layout.linear_centre
+        if len(layout.levels):
+            out[layout.levels] = codes[layout.level_slots] == layout.level_codes
+        for position in layout.others:
+            out[position] = 1.0
+            for index, arg in self.terms[position]:
+                slot = layout.slots[index]
+                if self.features[index].levels is not None:
+                    out[position] *= codes[slot] == arg
+                elif arg == GAP_INDICATOR:
+                    out[position] *= 0.0 if gaps is None else gaps[slot]
+                else:
+                    out[position] *= numbers[slot] ** arg
+            out[position] -= self.centre[position]
 
     def _seen(self, codes: Ints) -> Ints:
         if self.unseen:
@@ -130,6 +138,7 @@ class _Layout:
         self.levels, self.level_slots, codes = np.array(levels, np.intp).reshape(-1, 3).T.copy()
         self.level_codes = codes.astype(np.int32)[:, None]
         self.plain = bool(linear) and encoding.terms == [((index, 1),) for index in encoding.numbers]
+        self.all_linear = self.linear_slots.tolist() == list(range(len(encoding.numbers)))
         self.centre = encoding.centre[:, None]
         self.linear_centre = self.centre[self.linear]
         self.scale = None if (encoding.scale == 1).all() else encoding.scale[:, None]

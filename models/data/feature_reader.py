@@ -47,7 +47,7 @@ class FeatureReader:
         spec = self.spec
         left_out = set(self._find(spec.exclude, "exclude"))
         if spec.features is None:
-            steering = spec.validation and spec.validation.column
+            steering = spec.validation.column if spec.validation else None
             left_out.update(self._find([] if steering is None else [steering], "validation"))
             left_out.update(clean_name(name) for name in (target, weights) if name is not None)
             names = self.table.names

@@ -47,7 +47,7 @@ class Feature:
 class Frame:
     """Rows of features, feature by feature: the number features' values, and the categories' codes.
 
-    Each part is a features × rows array, or a list of columns that `take` stacks a block at a time.
+    Each part is a features × rows array, or a list of columns.
     """
 
     numbers: Floats | list[Floats]
@@ -58,7 +58,7 @@ class Frame:
 
     def take(self, rows: slice | Ints) -> "Frame":
         count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
-        return Frame(_take(self.numbers, rows, count), _take(self.codes, rows, count), count, self.gaps)
+        return Frame(_take(self.numbers, rows), _take(self.codes, rows), count, self.gaps)
 
 
 def slots(features: list[Feature]) -> list[int]:
@@ -71,7 +71,7 @@ def slots(features: list[Feature]) -> list[int]:
     return positions
 
 
-def _take(part: Any, rows: slice | Ints, count: int) -> Any:
+def _take(part: Any, rows: slice | Ints) -> Any:
     if isinstance(part, np.ndarray):
         return part[:, rows]
-    return np.concatenate([column[rows] for column in part]).reshape(len(part), count) if part else part
+    return [column[rows] for column in part]

@@ -106,7 +106,7 @@ def read_levels(name: str, column: Column, used: Bools, *, merge_case: bool, gap
         members[best] = [index for text in texts for index in spellings[text]]
         merged += others
     labels = in_order(labels)
-    lookup = np.full(len(coded.values), GAP, np.int16 if len(labels) < 2**15 - 1 else np.int32)
+    lookup: Ints = np.full(len(coded.values), GAP, np.int16 if len(labels) < 2**15 - 1 else np.int32)
     for code, label in enumerate(labels):
         lookup[members[spelling(label)]] = code
     codes = lookup[coded.codes]

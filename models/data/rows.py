@@ -98,8 +98,6 @@ class Rows:
 
 def stack(frames: list[Frame]) -> Frame:
     """Blocks of rows as one."""
-    numbers, codes = (
-        np.concatenate(parts, axis=1) if len(parts[0]) else parts[0]
-        for parts in ([frame.numbers for frame in frames], [frame.codes for frame in frames])
-    )
+    numbers = np.hstack([np.reshape(frame.numbers, (len(frame.numbers), frame.rows)) for frame in frames])
+    codes = np.hstack([np.reshape(frame.codes, (len(frame.codes), frame.rows)) for frame in frames])
     return Frame(numbers, codes, sum(frame.rows for frame in frames), any(frame.gaps for frame in frames))

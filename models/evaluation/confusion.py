@@ -13,9 +13,9 @@ RATES = ("precision", "recall", "specificity", "false_positive_rate", "negative_
 def decide(probabilities: Floats, positive: int | None, threshold: float | None) -> Ints:
     """Each row's class, from classes × rows: by the threshold with two, or else the first most probable."""
     if positive is None or threshold is None:
-        return probabilities.argmax(axis=0)
+        return np.asarray(probabilities.argmax(axis=0))
     is_positive = probabilities[positive] >= threshold
-    return (is_positive if positive else ~is_positive).view(np.int8)
+    return np.asarray((is_positive if positive else ~is_positive).view(np.int8))
 
 
 def confusion_matrix(actual: Ints, predicted: Ints, weights: Floats | None, classes: int) -> Ints:

@@ -29,7 +29,7 @@ class Scored:
     @functools.cached_property
     def _own(self) -> Floats:
         """The probability of each row's own class."""
-        return np.take_along_axis(self.probabilities, self.labels[None], axis=0)[0]
+        return np.asarray(np.take_along_axis(self.probabilities, self.labels[None], axis=0)[0])
 
     def log_loss(self) -> float:
         return float(-np.average(np.log(np.maximum(self._own, _FLOOR)), weights=self.weights)) + 0.0

@@ -19,6 +19,7 @@ from service.formats.json_text import dumps, loads
 Request = TypeVar("Request", bound=Checked)
 
 _MATRIX_FROM_BYTES = 4_096
+_EXACT_BELOW = 2.0**53  # A longer whole number may be a category's code, which a float would round.
 _MATRIX = re.compile(rb'"data"\s*:\s*\[\s*\[')
 
 
@@ -28,9 +29,10 @@ def parse_request(payload: Payload, kind: type[Request]) -> Request:
         fields = _form_fields(payload.form, kind)
         return kind.parse(fields if payload.file is None else fields | {"data": payload.file})
     body = payload.read()
-    keeps = b'"keep"' in body  # What is handed back must keep every digit, and its type.
-    matrix = len(body) > _MATRIX_FROM_BYTES and not keeps and _with_matrix(body)
-    return kind.parse(matrix or loads(body, exact=keeps))
+    fields = _with_matrix(body) if len(body) > _MATRIX_FROM_BYTES else None
+    if fields is None or "keep" in fields:  # What is handed back must keep every digit, and its type.
+        fields = loads(body, exact=b'"keep"' in body)
+    return kind.parse(fields)
 
 
 def read_table(data: Any, hints: Hints) -> Table:
@@ -62,14 +64,11 @@ def _with_matrix(body: bytes) -> Json | None:
         fields = {name: _plain(document[name]) for name in document if name != "data"}
     except (ValueError, TypeError, KeyError, AttributeError, RuntimeError):
         return None
-    # The buffer is flat, so count brackets to be sure that no cell was a list; and floats round long codes.
-    nested = body.count(b"[") != 1 + len(rows) + dumps(fields).count(b"[")
-    if (
-        nested
-        or not width
-        or len(numbers) != width * len(rows)
-        or not -(2**53) < numbers.min() <= numbers.max() < 2**53
-    ):
+    # The buffer is flat, so count brackets to be sure that no cell was a list.
+    brackets = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("["))
+    if brackets != 1 + len(rows) + dumps(fields).count(b"[") or not 0 < len(numbers) == width * len(rows):
+        return None
+    if not -_EXACT_BELOW < numbers.min() <= numbers.max() < _EXACT_BELOW:
         return None
     return fields | {"data": numbers.reshape(-1, width)}
 

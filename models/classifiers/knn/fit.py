@@ -57,7 +57,7 @@ class Neighbours(Classifier):
 
     def probabilities(self, x: Floats) -> Floats:
         votes = self._index.votes(self._queries(x)).T
-        return votes / votes.sum(axis=0)
+        return np.asarray(votes / votes.sum(axis=0))
 
     def neighbours(self, x: Floats) -> list[list[tuple[int, float]]]:
         """Each row's voters, as positions in `points` with distances; of very many ties, the first."""
@@ -66,7 +66,7 @@ class Neighbours(Classifier):
     @property
     def row_cost(self) -> int:
         rows, terms = self.points.shape
-        return int(self.k) * 2_000 + (3**terms * 200 if terms <= 8 else rows * terms // 2)
+        return int(int(self.k) * 2_000 + (3**terms * 200 if terms <= 8 else rows * terms // 2))
 
     def is_sound(self, classes: int) -> bool:
         return bool(1 <= self.k <= len(self.labels) and 0 <= self.labels.min() <= self.labels.max() < classes)

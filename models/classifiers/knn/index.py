@@ -80,4 +80,4 @@ class Index:
         rows = np.arange(len(points))
         order = np.argsort(squares, axis=1)[:, : self._k]
         reached = np.cumsum(self._sizes[points[rows[:, None], order]], axis=1) >= self._k
-        return squares[rows, order[rows, reached.argmax(axis=1)]]
+        return np.asarray(squares[rows, order[rows, reached.argmax(axis=1)]])

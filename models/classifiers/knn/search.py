@@ -112,7 +112,7 @@ class Screen:
         right[:-1] = scaled.T
         if count < 16:  # Too few to fill vector registers, so run along the points instead.
             products = (self._matrix @ right).T.reshape(count, self._groups, self.width)
-            return np.ascontiguousarray(products.transpose(2, 0, 1)).min(axis=0)
+            return np.asarray(np.ascontiguousarray(products.transpose(2, 0, 1)).min(axis=0))
         least = np.empty((self._groups, count), np.float32)
         for groups in spans(self._groups, _SCREEN_CELLS // (count * self.width)):
             products = self._matrix[groups.start * self.width : groups.stop * self.width] @ right

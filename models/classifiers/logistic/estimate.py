@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def maximum_likelihood(
     A full step that moves no row's log-odds by 1 or more proves that the classes overlap: it gives positive
     weights under which the signed rows cancel (Stiemke's lemma). So convergence here needs no other test.
     """
-    function = likelihood.second_order_with_diagnostics if diagnose else likelihood.second_order
+    function: Callable[..., Any] = likelihood.second_order_with_diagnostics if diagnose else likelihood.second_order
 
     def evaluate(at: Floats, ceiling: float) -> Point | None:
         value, gradient, information, *diagnostics = design.sum(functools.partial(function, at))

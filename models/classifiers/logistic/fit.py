@@ -64,6 +64,7 @@ def fit(design: Design, params: LogisticParams, final: bool) -> Fitted:
     solution = _penalised(design, params) if penalise else _unpenalised(design, params, final)
     estimate, root = solution.estimate, solution.root
     coefficients = np.vstack([np.zeros(1 + design.terms), estimate.coefficients])
+    residuals: list[Floats]
     loss, sums, residuals = 0.0, np.ones(1 + design.terms), []
     if final:
         diagnose = functools.partial(likelihood.diagnostics, estimate.coefficients)
@@ -106,9 +107,9 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool) -> _Soluti
         if basis.rotation is None:
             reach[1:] = np.minimum(reach[1:], (design.reach[basis.kept] + np.abs(basis.mean)) / basis.spread)
 
-    # The last step is taken but not evaluated: coefficients err by the square of this, and standard errors by
-    # far less than this where many rows average it out.
-    tolerance = 1e-4 if sample or not final else 1e-7
+    # The last step is taken but not evaluated, so coefficients err by the square of its change in log-odds and
+    # standard errors by less than that change. The bound on it overstates it more, the more terms there are.
+    tolerance = 1e-4 if not final else min(1e-4, 2e-6 * len(reach)) if sample else 1e-7
     start, passes = null_start(design, len(reach)), 0
     if sample:
         start, passes = approach(working, sample, reach, 5 * tolerance)

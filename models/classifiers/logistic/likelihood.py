@@ -101,15 +101,21 @@ def _loss_and_gradient(rows: Rowwise, block: Block) -> tuple[float, Floats]:
 
 
 def _information(rows: Rowwise, block: Block) -> Floats:
+    width, others = len(block.x), len(rows.fitted)
+    information = np.zeros((others * width, others * width))
     if rows.variance is not None:
-        scaled = block.x * np.sqrt(block.weigh(rows.variance))
-        return scaled @ scaled.T
-    x = block.x if block.weights is None else block.x * np.sqrt(block.weights)
-    width = len(x)
-    stacked = (rows.fitted[:, None, :] * x).reshape(-1, x.shape[1])
-    information: Floats = -(stacked @ stacked.T)
-    own = stacked @ x.T
-    for start in range(0, len(stacked), width):
+        deviations = np.sqrt(block.weigh(rows.variance))
+        for part in block.parts():
+            scaled = block.x[:, part] * deviations[part]
+            information += scaled @ scaled.T
+        return information
+    own = np.zeros((others * width, width))
+    for part in block.parts(others):
+        x = block.x[:, part] if block.weights is None else block.x[:, part] * np.sqrt(block.weights[part])
+        stacked = (rows.fitted[:, None, part] * x).reshape(-1, x.shape[1])
+        information -= stacked @ stacked.T
+        own += stacked @ x.T
+    for start in range(0, len(own), width):
         information[start : start + width, start : start + width] += own[start : start + width]
     return information
 

@@ -52,7 +52,7 @@ class Path:
         if l1 == 0 or self._basis.size < _SCREEN_FROM_TERMS:
             self._at, steps = self._minimise(self._changed, self._at, l1, l2, tolerance)
         else:  # Solve for the terms that can be non-zero, until no other's gradient exceeds the penalty.
-            working, steps = self._at[:, 1:].any(axis=0), 0
+            working, steps = np.abs(self._at[:, 1:]).max(axis=0) > 0, 0
             while True:
                 excess = np.where(working, 0, np.abs(self.gradient()[:, 1:]).max(axis=0) - l1)
                 if steps and excess.max() <= 1e-12:
@@ -68,7 +68,7 @@ class Path:
     def _minimise(self, design: Design, at: Floats, l1: float, l2: float, tolerance: float) -> tuple[Floats, int]:
         """Proximal Newton: each step solves the penalised quadratic model exactly."""
         contrast, shape = self._contrast, at.shape
-        is_slope = np.tile(np.arange(shape[1]) > 0, shape[0])
+        is_slope = np.tile(np.arange(shape[1]) > 0, shape[0]).astype(np.float64)
 
         def evaluate(place: Floats) -> tuple[float, Floats, Floats]:
             function = functools.partial(likelihood.second_order, contrast @ place.reshape(shape))

@@ -58,15 +58,15 @@ def single_term_causes(design: Design, basis: Basis) -> list[str]:
     others_low, others_high = _least_of_others(low), -_least_of_others(-high)
     below, above = high <= others_low, low >= others_high
     causes = []
-    for term in np.flatnonzero((below | above).any(axis=0) & (low.min(axis=0) < high.max(axis=0))).tolist():
-        if term not in kept:
+    for column in np.flatnonzero((below | above).any(axis=0) & (low.min(axis=0) < high.max(axis=0))).tolist():
+        if column not in kept:
             continue
-        if (term >= design.terms or encoding.is_indicator(encoding.terms[term])) and not high[:, term].all():
-            absent = [classes[k] for k in np.flatnonzero(high[:, term] == 0)]
-            causes.append(f"no row with {quote(names[term])} is of class {listing(absent, 4)}")
+        if (column >= design.terms or encoding.is_indicator(encoding.terms[column])) and not high[:, column].all():
+            absent = [classes[k] for k in np.flatnonzero(high[:, column] == 0)]
+            causes.append(f"no row with {quote(names[column])} is of class {listing(absent, 4)}")
         else:
-            apart = classes[int(np.flatnonzero((below | above)[:, term])[-1])]
-            causes.append(f"{quote(names[term])} alone sets class {quote(apart)} apart")
+            apart = classes[int(np.flatnonzero((below | above)[:, column])[-1])]
+            causes.append(f"{quote(names[column])} alone sets class {quote(apart)} apart")
     return causes
 
 
@@ -121,7 +121,7 @@ def _merge_ranges(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -
 def _least_of_others(values: Floats) -> Floats:
     """For each class (row), the least value among the other classes."""
     least, second = np.sort(values, axis=0)[:2]
-    return np.where(values == least, second, least)
+    return np.asarray(np.where(values == least, second, least))
 
 
 def _class_sums(classes: int, block: Block) -> tuple[Floats]:

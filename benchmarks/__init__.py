@@ -1,0 +1,1 @@
+"""Timings beside other tools, and long checks. `make bench` runs the timings."""

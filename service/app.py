@@ -11,16 +11,15 @@ from typing import NoReturn
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp
 
 from models.errors import InvalidInputError, quote
 from service import logs
-from service.access import Access
+from service.access import Access, Cors
 from service.errors import MethodError, NotFoundError, UnreadableError
 from service.gateway import Gateway
-from service.routes import inference, models, scoring, system, training
+from service.routes import inference, models, pages, scoring, system, training
 from service.routes.docs import add_docs
 from service.services import running
 from service.settings import Settings
@@ -62,16 +61,12 @@ def create_app(settings: Settings) -> ASGIApp:
         training.jobs_router,
         system.router,
         inference.router,
+        pages.router,
     ):
         routes.include_router(router)
     add_docs(routes)
     gateway = Gateway(routes, scoring.DIRECT, Access(settings))
-    if not settings.allowed_origins:
-        return gateway
-    exposed = ["location", "retry-after", "oddsmith-model"]
-    return CORSMiddleware(
-        gateway, settings.allowed_origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed
-    )
+    return Cors(gateway, settings.allowed_origins) if settings.allowed_origins else gateway
 
 
 def create_server_app() -> ASGIApp:

@@ -18,6 +18,7 @@ from service.errors import explained, problem
 from service.formats.json_text import dumps
 from service.logs import event, log
 from service.operations.scoring import RefusedRowsError
+from service.pages import page_for_error
 from service.services import Services
 from service.work.scratch import Scratch
 
@@ -80,6 +81,8 @@ class Gateway:
 
 
 def error_reply(error: OddsmithError, scope: Scope, headers: dict[bytes, bytes]) -> Reply:
+    if page := page_for_error(error, scope, headers):
+        return page
     body = problem(error)
     status = body["status"]
     extra = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}, 405: scope.get("allow")}.get(status)

@@ -1,0 +1,106 @@
+"""How the probabilities follow the features: a curve along one, or the decision boundary across two."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as Ruler
+from matplotlib.axis import XAxis
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from models import slices
+from models.arrays import Floats
+from models.data.cells import spelling
+from models.model import Model
+from service.pages.plots.canvas import (
+    INK,
+    PALETTE,
+    Plot,
+    class_colours,
+    class_legend,
+    finish,
+    new_axes,
+    room_for,
+    short,
+)
+from service.pages.plots.effects import DIVERGING
+
+_WIDTH, _HEIGHT = 400, 290
+_BANDS = np.linspace(0, 1, 11)
+
+
+def response(model: Model, chosen: list[slices.Axis]) -> Plot | None:
+    if not chosen:
+        return None
+    others = len(model.encoding.features) > len(chosen)
+    held = " Other features are held at their median or most frequent level." * others
+    return _curve(model, chosen[0], held) if len(chosen) == 1 else _boundary(model, chosen[0], chosen[1], held)
+
+
+def _curve(model: Model, axis: slices.Axis, held: str) -> Plot:
+    positions, probabilities = slices.curve(model, axis)
+    drawn = range(min(len(model.classes), len(PALETTE))) if model.positive is None else [model.positive]
+    about = "" if model.positive is None else f" of {spelling(model.classes[model.positive])}"
+    axes, colours = new_axes(axis.name, f"Probability{about}", width=_WIDTH, height=_HEIGHT), class_colours(model)
+    for label in drawn:
+        axes.plot(positions, probabilities[label], "o" if axis.levels else "-", color=colours[label], linewidth=2)
+    axes.set(xlim=(axis.low, axis.high), ylim=(-0.02, 1.02))
+    _rule(axes.xaxis, model, axis)
+    axes.grid()
+    if model.threshold is None:
+        return finish(axes, "Probability curve", f"One for each class.{held}", class_legend(model)[: len(drawn)])
+    axes.axhline(model.threshold, color=INK, linewidth=1, linestyle=(0, (3, 2)))
+    return finish(axes, "Probability curve", f"The dashed line is the model's threshold.{held}")
+
+
+def _boundary(model: Model, across: slices.Axis, up: slices.Axis, held: str) -> Plot:
+    x, y, probabilities = slices.grid(model, across, up)
+    left = 16 + room_for(_levels(model, up)) if up.levels else 60
+    axes = new_axes(across.name, up.name, width=_WIDTH, height=_HEIGHT, left=left)
+    if model.positive is None or model.threshold is None:
+        _regions(axes, model, x, y, probabilities)
+        caption = "Each colour is where that class is the most probable."
+    else:
+        shares = np.clip(probabilities[model.positive], 1e-9, 1 - 1e-9)
+        axes.contourf(x, y, shares, _BANDS, colors=DIVERGING(0.2 + 0.6 * (_BANDS[1:] - 0.05)))
+        crossed = shares.min() < model.threshold <= shares.max()
+        if crossed:
+            axes.contour(x, y, shares, [model.threshold], colors=INK, linewidths=1.4)
+        line = "The line is the model's threshold." if crossed else "Nowhere here does it cross the threshold."
+        caption = f"Bands are tenths of probability. {line}"
+    if not (across.levels or up.levels):
+        _class_centres(axes, model, across, up)
+        caption += " Crosses are class means ± one standard deviation."
+    axes.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
+    _rule(axes.xaxis, model, across)
+    _rule(axes.yaxis, model, up)
+    return finish(axes, "Decision boundary", caption + held, class_legend(model))
+
+
+def _regions(axes: Axes, model: Model, x: Floats, y: Floats, probabilities: Floats) -> None:
+    """A class's region is where it leads the best of the others, which gives smooth edges on a coarse grid."""
+    winners, colours = probabilities.argmax(axis=0), class_colours(model)
+    second, best = np.partition(probabilities, -2, axis=0)[-2:]
+    for label in np.unique(winners)[: 4 * len(PALETTE)].tolist():
+        lead = np.where(winners == label, best - second + 1e-9, probabilities[label] - best - 1e-9)
+        axes.contourf(x, y, lead, [0, 2], colors=colours[label], alpha=0.28)
+
+
+def _class_centres(axes: Axes, model: Model, across: slices.Axis, up: slices.Axis) -> None:
+    profile = model.profile or {}
+    places = [profile["numbers"].index(axis.name) for axis in (across, up)]
+    colours = class_colours(model)[: len(PALETTE)]
+    for means, deviations, colour in zip(profile["class_means"], profile["class_deviations"], colours, strict=False):
+        (x, y), (wide, tall) = np.take(means, places), np.take(deviations, places)
+        axes.plot([x - wide, x + wide, np.nan, x, x], [y, y, np.nan, y - tall, y + tall], color=colour, linewidth=1.2)
+        axes.plot(x, y, "o", color=colour, markeredgecolor="white", ms=7, zorder=3)
+
+
+def _levels(model: Model, axis: slices.Axis, most: int = 14) -> list[str]:
+    return [short(level, most) for level in (model.encoding.features[axis.index].levels or ())[: axis.levels]]
+
+
+def _rule(ruler: Ruler, model: Model, axis: slices.Axis) -> None:
+    if axis.levels:
+        ruler.set_ticks(range(axis.levels), _levels(model, axis, 60 // axis.levels if isinstance(ruler, XAxis) else 14))
+    else:
+        ruler.set_major_locator(MaxNLocator(5))
+        ruler.set_major_formatter(StrMethodFormatter("{x:,.6g}"))

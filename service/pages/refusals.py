@@ -1,0 +1,23 @@
+"""What a browser is shown when it may not, or cannot, have a report."""
+
+import re
+
+from starlette.types import Scope
+
+from models.errors import OddsmithError
+from service.calls import Reply
+from service.errors import problem
+from service.pages.rendering import page
+
+_REPORT = re.compile(r"/models/[^/]+/report")
+_NEEDS_THE_ADMIN_KEY = ("unauthorized", "scoring_key_only")
+
+
+def page_for_error(error: OddsmithError, scope: Scope, headers: dict[bytes, bytes]) -> Reply | None:
+    """The error as a page, if a browser was on its way to a report."""
+    if scope["method"] != "GET" or b"text/html" not in headers.get(b"accept", b""):
+        return None
+    if not _REPORT.fullmatch(scope["path"]):
+        return None
+    body = problem(error)
+    return page("sign_in.html" if error.code in _NEEDS_THE_ADMIN_KEY else "error.html", body["status"], error=body)

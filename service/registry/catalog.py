@@ -1,6 +1,7 @@
 """A serving process's view of the registry: fresh histories, and a bounded cache of loaded models."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections import OrderedDict
@@ -17,6 +18,7 @@ from service.registry.refs import Ref, parse_ref
 from service.registry.registry import Registry
 
 _POLL_SECONDS = 0.4
+_POLL_THREADS = 16
 
 
 class Loaded(NamedTuple):
@@ -32,6 +34,9 @@ class Catalog:
         self._histories: dict[str, History] = {}
         self._loaded: OrderedDict[str, Loaded] = OrderedDict()
         self._loading: dict[str, asyncio.Future[Loaded]] = {}
+        self._followed: dict[str, int | None] = {}
+        """The live version that polling last loaded for each name; should it be evicted, it stays so."""
+        self._unreachable: set[str] = set()
         self.held_bytes = 0
 
     def ready(self, text: str) -> Loaded | None:
@@ -41,7 +46,7 @@ class Catalog:
         if history is None or (self._store.local and self._store.exists(history.next_entry)):
             return None
         version = history.versions.get((history.live or 0) if ref.version is None else ref.version)
-        loaded = version and self._loaded.get(version.saved.file)
+        loaded = self._loaded.get(version.saved.file) if version else None
         if loaded:
             self._loaded.move_to_end(loaded.version.saved.file)
         return loaded
@@ -70,6 +75,7 @@ class Catalog:
         known = self._histories.get(history.key)
         if known is None or history.entries > known.entries:
             self._histories[history.key] = history
+            self._followed.setdefault(history.key, history.live)
             for file in history.erased & self._loaded.keys():
                 self._evict(file)
 
@@ -83,28 +89,35 @@ class Catalog:
 
     async def follow(self) -> None:
         """Keep the loaded models' histories fresh. A new live version is loaded before it is served."""
-        with ThreadPoolExecutor(8, "oddsmith-poll") as threads:
-            polls: dict[str, asyncio.Task[None]] = {}
+        threads = ThreadPoolExecutor(_POLL_THREADS, "oddsmith-poll")
+        polls: dict[str, asyncio.Task[None]] = {}
+        try:
             while True:
                 await asyncio.sleep(_POLL_SECONDS)
                 polls = {key: poll for key, poll in polls.items() if not poll.done()}
                 wanted = {loaded.version.name.lower() for loaded in self._loaded.values()}
                 for key in wanted - polls.keys():
                     polls[key] = asyncio.create_task(self._poll(key, threads))
+        finally:
+            for poll in polls.values():
+                poll.cancel()
+            threads.shutdown(wait=False, cancel_futures=True)
 
     async def _poll(self, key: str, threads: ThreadPoolExecutor) -> None:
         try:
             history = await asyncio.get_running_loop().run_in_executor(threads, self._registry.history, key)
-            known = self._histories.get(key)
-            try:
-                if known and history.live != known.live and history.live in history.versions:
+            if history.live != self._followed.get(key) and history.live in history.versions:
+                with contextlib.suppress(DamagedError):  # Requests will say so.
                     await self.load(history.find(None))
-            except DamagedError:
-                pass  # Requests will say so.
-            self.publish(history)
         except OddsmithError as error:
-            event(logging.WARNING, "registry_unreachable", code=error.code)
+            if key not in self._unreachable:
+                event(logging.WARNING, "registry_unreachable", model=key, code=error.code)
+            self._unreachable.add(key)
             await asyncio.sleep(_POLL_SECONDS)
+        else:
+            self._unreachable.discard(key)
+            self._followed[key] = history.live
+            self.publish(history)
 
     async def _load(self, version: Version) -> Loaded:
         started = time.perf_counter()

@@ -10,18 +10,24 @@ _VALUE_BYTES = 8
 
 def parquet_sizes(file: BinaryIO) -> tuple[int, Counter[str]]:
     """The rows, and the bytes of each column: its pages unpacked, or 8 a value if that is more."""
+    rows, sizes, _ = parquet_layout(file)
+    return rows, sizes
+
+
+def parquet_layout(file: BinaryIO) -> tuple[int, Counter[str], list[int]]:
+    """As `parquet_sizes`, with the rows of each row group."""
     file.seek(-8, io.SEEK_END)
     length = int.from_bytes(file.read(4), "little")
     file.seek(-8 - length, io.SEEK_END)
     footer = _Thrift(file.read(length)).fields()
-    rows, sizes = 0, Counter[str]()
+    groups, sizes = [], Counter[str]()
     # The numbers are field ids in parquet.thrift.
     for group in footer.get(4, ()):
-        rows += group[3]
+        groups.append(group[3])
         for chunk in group[1]:
             path, values, unpacked = (chunk[3][field] for field in (3, 5, 6))
             sizes[path[0].decode()] += max(unpacked, max(values, group[3]) * _VALUE_BYTES)
-    return max(rows, footer[3]), sizes
+    return max(sum(groups), footer[3]), sizes, groups
 
 
 class _Thrift:

@@ -9,11 +9,12 @@ from pydantic import Field
 from models.arrays import Json
 from models.checked import Checked
 from models.classifiers import find_algorithm
+from models.classifiers.base import Algorithm, Size
 from models.data.cells import Label, spelling
 from models.data.encoding import Encoding
 from models.data.features import MISSING_LEVEL, Feature
 from models.data.table import clean_names
-from models.errors import InvalidInputError, over_limit, quote
+from models.errors import InvalidInputError, over_limit, quote, size_text
 from models.evaluation.ranking import Ranking
 from models.model import Model
 from models.spec import Limits, Share
@@ -104,35 +105,30 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
     state = State.parse(fields, "model")
     if limits:
         check_size(len(state.classes), max(len(state.terms), len(state.features)), limits)
-    kind = find_algorithm(state.algorithm).classifier
+    algorithm = find_algorithm(state.algorithm)
+    kind = algorithm.classifier
     two = len(state.classes) == 2
-    _require(_distinct(state.classes), "its classes repeat")
-    _require(
+    require(are_labels(state.classes), "its classes repeat, or one is blank")
+    require(
         (state.positive is not None) == two == (state.threshold is not None),
         "only two classes have, and need, a positive class and threshold",
     )
     sizes = {"classes": len(state.classes), "terms": len(state.terms), "1 + terms": 1 + len(state.terms)}
     classifier = kind(**_checked_arrays(state.classifier, kind.SHAPES, sizes))
-    _require(classifier.is_sound(len(state.classes)), f"its arrays are not a fitted {state.algorithm}")
+    require(classifier.is_sound(len(state.classes)), f"its arrays are not a fitted {state.algorithm}")
     ranking = None
     if state.ranking is not None:
         ranking = Ranking(**_checked_arrays(state.ranking, _RANKING_SHAPES, {}))
         counts = np.array([ranking.positives, ranking.negatives])
         sound = counts.size and counts.min() >= 0 and 1 <= counts.sum(axis=0).min() <= counts.sum() < 2**62
-        _require(sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one")
+        require(sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one")
     encoding = _encoding(state, sizes)
+    if limits:
+        _check_powers(encoding, limits)
+        _check_memory(algorithm, sizes, limits)
     positive = None if state.positive is None else int(state.positive)
-    return Model(
-        state.algorithm,
-        encoding,
-        classifier,
-        state.classes,
-        positive,
-        state.threshold,
-        state.about,
-        state.profile,
-        ranking,
-    )
+    account = state.about, state.profile, ranking
+    return Model(state.algorithm, encoding, classifier, state.classes, positive, state.threshold, *account)
 
 
 def check_size(classes: int, terms: int, limits: Limits) -> None:
@@ -142,26 +138,43 @@ def check_size(classes: int, terms: int, limits: Limits) -> None:
         raise over_limit(f"The model has {terms:,} terms", limits.max_terms, "max_terms", "Use fewer.")
 
 
+def _check_powers(encoding: Encoding, limits: Limits) -> None:
+    for index, power in (factor for term in encoding.terms for factor in term):
+        if encoding.features[index].levels is None:
+            check_power(encoding.names[index], power, limits)
+
+
+def check_power(name: str, power: int, limits: Limits) -> None:
+    if power > limits.max_degree:
+        raise over_limit(f"{quote(name)} has the power {power}", limits.max_degree, "max_degree", "Lower it.")
+
+
+def _check_memory(algorithm: Algorithm, sizes: dict[str, int], limits: Limits) -> None:
+    """A model that holds its rows takes as much to load as to fit, which is far more than its export's size."""
+    if "rows" not in sizes:
+        return
+    if (needed := algorithm.memory(Size(sizes["rows"], sizes["terms"], sizes["classes"]))) > limits.fit_memory:
+        what = f"The model needs about {size_text(needed)} of memory"
+        raise over_limit(what, size_text(limits.fit_memory), "fit_memory", "Train it on fewer rows.")
+
+
 def _encoding(state: State, sizes: dict[str, int]) -> Encoding:
     names = clean_names([feature.name for feature in state.features])
     fills = [feature.fill for feature in state.features if feature.fill is not None]
-    _require(len(fills) in (0, len(names)), "only some of its features have a fill value")
+    require(len(fills) in (0, len(names)), "only some of its features have a fill value")
     for feature in state.features:
         levels, fill = feature.levels, feature.fill
         sound = not feature.imputed or (fill is not None and (levels is None or levels[-1] == MISSING_LEVEL))
         if levels is not None:
-            sound = sound and _distinct(levels) and (fill is None or fill in range(len(levels)))
-        _require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")
+            sound = sound and are_labels(levels) and (fill is None or fill in range(len(levels)))
+        require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")
     for term in state.terms:
         for index, arg in term:
-            _require(0 <= index < len(names) and len(term) <= 10, "a term names a feature that it does not have")
-            _require(
-                0 <= arg < len(state.features[index].levels or range(101)),
-                "a term has no such level or power",
-            )
+            require(0 <= index < len(names) and len(term) <= 10, "a term names a feature that it does not have")
+            require(0 <= arg < len(state.features[index].levels or range(101)), "a term has no such level or power")
     given = {"centre": state.centre, "scale": state.scale}
     arrays = _checked_arrays(given, dict.fromkeys(given, ("terms",)), sizes)
-    _require((arrays["scale"] > 0).all(), "a scale is not positive")
+    require((arrays["scale"] > 0).all(), "a scale is not positive")
     return Encoding(
         [Feature(name, feature.levels) for name, feature in zip(names, state.features, strict=True)],
         [tuple((index, arg) for index, arg in term) for term in state.terms],
@@ -180,7 +193,7 @@ def _arrays_of(holder: Any) -> Json:
 
 def _checked_arrays(given: Json, shapes: dict[str, Any], sizes: dict[str, int]) -> Json:
     """Arrays of the declared shapes. An axis named `integer` is no axis, and marks whole numbers."""
-    _require(given.keys() == shapes.keys(), f"it needs exactly the arrays {', '.join(shapes)}")
+    require(given.keys() == shapes.keys(), f"it needs exactly the arrays {', '.join(shapes)}")
     arrays = {}
     for name, shape in shapes.items():
         axes = [axis for axis in shape if axis != "integer"]
@@ -191,9 +204,9 @@ def _checked_arrays(given: Json, shapes: dict[str, Any], sizes: dict[str, int]) 
         if array.size == 0:  # JSON forgets the axes after an empty one.
             array = np.empty([*array.shape, *(sizes.get(axis, 0) for axis in axes[array.ndim :])], np.int64)
         kinds = "i" if "integer" in shape else "if"
-        _require(array.dtype.kind in kinds and np.isfinite(array).all(), f"{quote(name)} is not all finite numbers")
+        require(array.dtype.kind in kinds and np.isfinite(array).all(), f"{quote(name)} is not all finite numbers")
         expected = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
-        _require(
+        require(
             array.ndim == len(axes) and array.shape == expected,
             f"{quote(name)} is not {' × '.join(axes) or 'one number'}",
         )
@@ -201,10 +214,11 @@ def _checked_arrays(given: Json, shapes: dict[str, Any], sizes: dict[str, int]) 
     return arrays
 
 
-def _distinct(labels: list[Label]) -> bool:
-    return len(set(map(spelling, labels))) == len(labels)
+def are_labels(labels: list[Label]) -> bool:
+    """Whether each can be told from the others, and from a gap."""
+    return len(set(map(spelling, labels)) - {""}) == len(labels)
 
 
-def _require(holds: object, fault: str) -> None:
+def require(holds: object, fault: str) -> None:
     if not holds:
         raise InvalidInputError("invalid_model", f"The model cannot be used: {fault}. Send an export unchanged.")

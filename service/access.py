@@ -6,7 +6,9 @@ import re
 import secrets
 from urllib.parse import urlsplit
 
-from starlette.types import Scope
+from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from models.errors import quote
 from service.errors import ForbiddenError, UnauthorizedError
@@ -27,7 +29,7 @@ class Role(enum.IntEnum):
 class Access:
     def __init__(self, settings: Settings) -> None:
         keys = ((Role.ADMIN, settings.api_key), (Role.SCORER, settings.scoring_key))
-        self._keys = [(role, key.get_secret_value().strip().encode()) for role, key in keys if key]
+        self._keys = [(role, key.get_secret_value().encode()) for role, key in keys if key]
         self._origins = settings.allowed_origins
         self._hosts = {*settings.allowed_hosts, settings.host.lower()}
         self._last_good_host = b""
@@ -70,6 +72,20 @@ class Access:
         if not (is_loopback(name) or by_address or self._hosts & {name, host.lower(), "*"}):
             detail = f"This server does not answer to {quote(host)}. List it in ODDSMITH_ALLOWED_HOSTS, or set a key."
             raise ForbiddenError("foreign_host", detail)
+
+
+class Cors(CORSMiddleware):
+    """For the listed origins. Any other's preflight goes on to be refused, as its request would be."""
+
+    def __init__(self, app: ASGIApp, origins: list[str]) -> None:
+        exposed = ["location", "retry-after", "oddsmith-model"]
+        super().__init__(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") == "OPTIONS" and not self.is_allowed_origin(Headers(scope=scope).get("origin", "")):
+            await self.app(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
 
 def is_public(path: str) -> bool:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from service.settings import Settings
 
+_ANSWER_SECONDS = 4  # After the drain, for clients to be told that their fits were stopped.
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="oddsmith", epilog="Every setting is also an ODDSMITH_* variable.")
@@ -74,10 +76,11 @@ def _serve(settings: "Settings") -> None:
             lifespan="on",
             log_config=None,
             access_log=False,
+            timeout_worker_healthcheck=30,  # On a busy machine, a worker that is starting misses the usual 5.
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=75,  # Longer than proxies keep theirs, so that they never reuse a closed one.
-            timeout_graceful_shutdown=settings.drain_seconds,
+            timeout_graceful_shutdown=settings.drain_seconds + _ANSWER_SECONDS,
         )
 
 

@@ -20,6 +20,7 @@ from service.work.job_board import JobBoard
 from service.work.jobs import Jobs
 from service.work.pool import Pool
 from service.work.scratch import SHARED_FOLDER, claimed_folder
+from service.work.shutdown import die_with_supervisor, on_stop_signal
 from service.work.slots import Slots
 
 _SWEEP_SECONDS = 3_600
@@ -53,6 +54,9 @@ class Services:
 async def running(settings: Settings) -> AsyncIterator[Services]:
     with claimed_folder() as folder:
         services = Services(settings, folder)
+        on_stop_signal(services.jobs.stop_soon)
+        if SHARED_FOLDER in os.environ:
+            die_with_supervisor()
         chores = [asyncio.create_task(services.sweep())]
         if not services.registry.store.local:
             chores.append(asyncio.create_task(services.catalog.follow()))

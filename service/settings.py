@@ -9,18 +9,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from models.spec import Limits
 
 
 def _split(value: Any) -> Any:
-    return (
-        [item.strip().rstrip("/").lower() for item in value.split(",") if item.strip()]
-        if isinstance(value, str)
-        else value
-    )
+    if not isinstance(value, str):
+        return value
+    return [item.strip().rstrip("/").lower() for item in value.split(",") if item.strip()]
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -63,11 +61,23 @@ class Settings(BaseSettings):
     max_coefficients: PositiveInt = Limits.max_coefficients
     max_candidates: PositiveInt = Limits.max_candidates
     max_folds: int = Field(Limits.max_folds, ge=2, le=30_000)
-    max_train_seconds: PositiveFloat = 3_600
+    max_train_seconds: float = Field(3_600, gt=0, allow_inf_nan=False)
     max_queued_fits: int = Field(32, ge=0, le=1_000)
     fit_memory: ByteSize = Field(default_factory=_half_of_memory)
     parallel_fits: PositiveInt = 1
     model_cache: ByteSize = ByteSize(1_000_000_000)
+
+    @field_validator("api_key", "scoring_key")
+    @classmethod
+    def _usable_key(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if key is None:
+            return None
+        key = SecretStr(key.get_secret_value().strip())  # One read from a file ends in a newline.
+        if not key:
+            raise ValueError("the key is blank")
+        if key == info.data.get("api_key"):
+            raise ValueError("it equals ODDSMITH_API_KEY, so whoever may score could do everything")
+        return key
 
     @functools.cached_property
     def limits(self) -> Limits:

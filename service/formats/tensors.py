@@ -14,6 +14,8 @@ from service.formats.json_text import loads
 from service.formats.requests import check_rows
 from service.schemas.inference import InferRequest, InputTensor
 
+_EXACT = 2**53
+
 
 def parse_inference(body: bytes, header_length: str | None) -> tuple[InferRequest, memoryview]:
     """The request, and the binary tensors that follow its JSON."""
@@ -38,6 +40,9 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
         if len(flat) != math.prod(tensor.shape):
             raise _bad(tensor, f"has {len(flat):,} elements, which is not the shape {tensor.shape}")
         flats.append(flat)
+    if binary:
+        detail = f"{len(binary):,} bytes follow the last tensor. Give each binary tensor its binary_data_size."
+        raise InvalidInputError("invalid_tensor", detail)
 
     first, flat = request.inputs[0], flats[0]
     is_column = [tensor.shape[1:] in ([], [1]) for tensor in request.inputs]
@@ -48,6 +53,8 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
     width = first.shape[1] if len(first.shape) == 2 else 1 if len(features) == 1 else len(flat)
     if not width:
         raise _bad(first, "has no features")
+    if isinstance(flat, np.ndarray) and flat.dtype.kind == "i" and not np.array_equal(flat, flat.clip(-_EXACT, _EXACT)):
+        flat = flat.tolist()  # These may be a category's codes, which floats would round.
     if isinstance(flat, np.ndarray):
         return table_from_json(flat.astype(np.float64, copy=False).reshape(-1, width), features)
     return table_from_json([flat[start : start + width] for start in range(0, len(flat), width)], features)

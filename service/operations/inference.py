@@ -45,7 +45,7 @@ def read(loaded: Loaded, payload: Payload, header_length: str | None, max_rows: 
 def answer(loaded: Loaded, request: InferRequest, table: Table) -> Reply:
     version, model = loaded
     scores = score(loaded, _PLAIN, read_rows(loaded, table, "error"))
-    outputs = []
+    outputs: list[Json] = []
     for name in dict.fromkeys(output.name for output in request.outputs or ()) or ["predict"]:
         if name == "predict":
             datatype = _datatype(model.classes)

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from models import training
 from models.arrays import Json
 from models.classifiers import AUTO, find_algorithm
 from models.equation import from_equation
-from models.errors import InvalidInputError, over_limit, size_text
+from models.errors import over_limit, size_text
 from models.evaluation.selection import expand_params
 from models.model import Model
 from models.state import from_state, to_state
@@ -20,9 +18,9 @@ from service.calls import Reply
 from service.formats.files.hints import Hints
 from service.formats.requests import parse_request, read_table
 from service.operations.sources import source_table
+from service.operations.vetting import vet
 from service.registry.history import Saved
 from service.registry.model_files import save_model
-from service.schemas.model import About, Profile
 from service.schemas.requests import ImportRequest, TrainRequest
 from service.settings import Settings
 
@@ -46,11 +44,8 @@ def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
     """All that can be refused without reading the table."""
     needed = payload.size * (_PARSED_JSON_GROWTH if payload.form is None else 1)
     if needed > settings.fit_memory:
-        what, remedy = (
-            f"Reading this table needs about {size_text(needed)} of memory",
-            "Send fewer rows, or use 'source'.",
-        )
-        raise over_limit(what, size_text(settings.fit_memory), "fit_memory", remedy)
+        what = f"Reading this table needs about {size_text(needed)} of memory"
+        raise over_limit(what, size_text(settings.fit_memory), "fit_memory", "Send fewer rows, or use 'source'.")
     request = parse_request(payload, TrainRequest)
     if request.algorithm != AUTO:
         expand_params(find_algorithm(request.algorithm), request.params, settings.limits)
@@ -77,17 +72,8 @@ def train(parent: "Parent", payload: Payload) -> Draft:
 def import_model(parent: "Parent", payload: Payload) -> Draft:
     request = parse_request(payload, ImportRequest)
     limits = parent.settings.limits
-    if "format" not in request.model:
-        return _draft(parent, request.name, request.promote, from_equation(request.model, limits))
-    model = from_state(request.model, limits)
-    About.parse(model.about, "model.about")
-    if model.profile is not None:
-        Profile.parse(model.profile, "model.profile")
-    with np.errstate(all="ignore"):
-        terms = len(model.encoding.terms)
-        trial = model.classifier.probabilities(np.zeros((terms, 2)) + np.array([0.0, 1.0]))
-    if not np.isfinite(trial).all():
-        raise InvalidInputError("invalid_model", "The model's numbers overflow. Send an export unchanged.")
+    model = (from_state if "format" in request.model else from_equation)(request.model, limits)
+    vet(model)
     return _draft(parent, request.name, request.promote, model)
 
 

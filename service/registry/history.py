@@ -53,18 +53,26 @@ class History:
     erased: frozenset[str] = frozenset()
     """The files of deleted versions."""
     damaged: bool = False
+    lost: frozenset[int] = frozenset()
+    """The numbers that damaged entries may have given out."""
 
     @functools.cached_property
     def next_entry(self) -> str:
         return f"models/{self.key}/log/{self.entries + 1:08}.json"
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.versions or self.lost)
 
     def find(self, number: int | None) -> Version:
         """A version by its number, or the live one."""
         found = self.versions.get((self.live or 0) if number is None else number)
         if found:
             return found
+        if not self.exists:
+            raise NotFoundError("model_not_found", f"There is no model {quote(self.key)}.")
         known = f"Its versions are {listing(sorted(self.versions)[-12:]) or 'none'}."
-        if self.damaged and (number is None or number <= self.last_number):
+        if number is None or number in self.lost:
             detail = f"An entry in the log of {quote(self.key)} is damaged. {known} Promote one, or restore a backup."
             raise DamagedError("damaged_log", detail)
         raise NotFoundError("version_not_found", f"{quote(self.key)} has no version {quote(number)}. {known}")
@@ -73,15 +81,20 @@ class History:
         """This history with one more entry. Each entry says in full which version is then live."""
         entry = _decode(raw)
         if entry is None:  # It may have given out a number, or moved the pointer.
-            return replace(self, entries=self.entries + 1, live=None, last_number=self.last_number + 1, damaged=True)
-        versions, last, erased = self.versions, self.last_number, self.erased
+            last = self.last_number + 1
+            lost = self.lost | {last}
+            return replace(self, entries=self.entries + 1, live=None, last_number=last, damaged=True, lost=lost)
+        versions, last, erased, lost = self.versions, self.last_number, self.erased, self.lost
         if added := entry.get("add"):
             version = Version(**added | {"saved": Saved(**added["saved"])})
             versions, last = versions | {version.number: version}, max(last, version.number)
+            lost -= {version.number}
         if deleted := entry.get("delete"):
             erased |= {versions[number].saved.file for number in deleted if number in versions}
             versions = {number: version for number, version in versions.items() if number not in deleted}
-        return History(self.key, self.entries + 1, versions, entry["live"], entry["held"], last, erased, self.damaged)
+            lost = lost.difference(deleted)
+        live, held = entry["live"], entry["held"]
+        return History(self.key, self.entries + 1, versions, live, held, last, erased, self.damaged, lost)
 
 
 def encode_entry(entry: Json) -> bytes:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import time
 import uuid
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from service.registry.refs import Ref
 from service.registry.store import Store
 
 ABANDONED_AFTER_SECONDS = 3_600
+_ENTRY = re.compile(r"/([0-9]{8})\.json$")
 
 
 class Registry:
@@ -28,7 +30,7 @@ class Registry:
 
     def history(self, key: str) -> History:
         """A name's history as of now. Only entries that are new are read."""
-        history = self._known.get(key) or History(key)
+        history = self._known.get(key) or self._listed(key)
         while (raw := self.store.read(history.next_entry)) is not None:
             history = history.after(raw)
         if history.entries > self._known.get(key, History(key)).entries:
@@ -37,7 +39,7 @@ class Registry:
 
     def existing(self, ref: Ref) -> History:
         history = self.history(ref.key)
-        if not history.versions and not history.damaged:
+        if not history.exists:
             names = [key for key in self.store.folders("models") if key != ref.key]
             near = suggestion(ref.key, names)
             near = near and suggestion(ref.key, [h.key for h in self.histories()])
@@ -91,22 +93,23 @@ class Registry:
         """The entry commits the delete; the files go after it."""
 
         def entry(history: History) -> Json:
-            if not history.versions:
+            if not history.exists:
                 raise NotFoundError("model_not_found", f"There is no model {quote(ref.name)}.")
             numbers = sorted(history.versions) if ref.version is None else [history.find(ref.version).number]
             if len(numbers) > 1 and not everything:
                 detail = f"{quote(ref.name)} has {len(numbers)} versions. Add ?all=true, or delete one as name@version."
                 raise ConflictError("several_versions", detail)
             if len(numbers) == len(history.versions):
-                return {"delete": numbers, "live": None, "held": False}
+                return {"delete": [*numbers, *sorted(history.lost)], "live": None, "held": False}
             if ref.version == history.live:
                 raise ConflictError("live_version", f"Version {ref.version} is live. Promote another one first.")
             return {"delete": numbers, "live": history.live, "held": history.held}
 
         before = self.existing(ref)
         history = self._commit(ref.key, entry)
-        for file in history.erased - before.erased:
-            self.store.delete(file)
+        with contextlib.suppress(OddsmithError, OSError):  # The delete stands; the sweep erases what is left.
+            for file in history.erased - before.erased:
+                self.store.delete(file)
         return history
 
     def sweep(self, abandoned_after: float = ABANDONED_AFTER_SECONDS) -> None:
@@ -116,12 +119,19 @@ class Registry:
         for key in self.store.folders("models"):
             files, history = self.store.files(f"models/{key}/files"), self.history(key)
             leftovers += history.erased & files.keys()
-            whole = not history.damaged and len(self.store.files(f"models/{key}/log")) == history.entries
-            if whole:  # Otherwise a file may belong to an entry that a backup will bring back.
+            if not history.damaged:  # Otherwise a file may belong to an entry that a backup will bring back.
                 used = {version.saved.file for version in history.versions.values()}
                 leftovers += [file for file, written in files.items() if file not in used and written < before]
         for file in leftovers:
             self.store.delete(file)
+
+    def _listed(self, key: str) -> History:
+        """The history up to the last entry in the folder. One that is missing before it is damage, not the end."""
+        numbers = (_ENTRY.search(file) for file in self.store.files(f"models/{key}/log"))
+        history = History(key)
+        for _ in range(max((int(number[1]) for number in numbers if number), default=0)):
+            history = history.after(self.store.read(history.next_entry) or b"")
+        return history
 
     def _commit(self, key: str, make_entry: Callable[[History], Json | None]) -> History:
         """Whoever loses the race for a number reads the winner's entry and decides again."""

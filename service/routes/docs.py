@@ -7,6 +7,7 @@ from fastapi import FastAPI, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.openapi.utils import get_openapi
 from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from models.arrays import Json
@@ -45,7 +46,7 @@ def add_docs(app: FastAPI) -> None:
 def _build_schema(app: FastAPI) -> Json:
     schema = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
     params = dict.fromkeys(algorithm.params for algorithm in ALGORITHMS.values())
-    unseen = [*sorted(BODIES, key=str), *params, Equation, ProblemDetails, InferError]
+    unseen: list[type[BaseModel]] = [*sorted(BODIES, key=str), *params, Equation, ProblemDetails, InferError]
     _, more = models_json_schema([(kind, "validation") for kind in unseen], ref_template=_SCHEMAS + "{model}")
     schemas = schema["components"]["schemas"] = more["$defs"] | schema["components"]["schemas"]
     for name in ("HTTPValidationError", "ValidationError"):

@@ -1,5 +1,6 @@
 """/v2: the REST routes of the Open Inference Protocol."""
 
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version as release
 from typing import Annotated
 
@@ -50,8 +51,8 @@ async def _numbered(
     return f"{name}@{version}"
 
 
-def _model_routes(path: str, which: str, ref_from_path: object) -> None:
-    named = Depends(ref_from_path)  # type: ignore[arg-type]
+def _model_routes(path: str, which: str, ref_from_path: Callable[..., Awaitable[str]]) -> None:
+    named = Depends(ref_from_path)
 
     @router.get(path, name=f"{which}_metadata", summary=f"Describe the {which} version", response_model=ModelMetadata)
     async def metadata(call: CurrentCall, ref: Annotated[str, named]) -> Response:

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Path, Response
 
 from models.arrays import Json
-from service.bodies import SMALL_BYTES, receive_payload
+from service.bodies import SMALL_BYTES, Payload, receive_payload
 from service.calls import Reply
 from service.example import loans
 from service.gateway import as_response
@@ -26,6 +26,13 @@ _LOANS = {"name": "loans", "target": "default"}
 
 def created(model: Json) -> Response:
     return as_response(Reply.of(model, 201, {"location": f"/models/{model['name']}@{model['version']}"}))
+
+
+def _is_checked_at_once(payload: Payload, background: bool) -> bool:
+    """Whether the fields are quick to read here, and worth reading before the fit reads them again."""
+    if payload.form is not None:
+        return sum(len(value) for values in payload.form.values() for value in values) < SMALL_BYTES
+    return payload.body is not None and (is_tiny(payload) or background or b'"source"' in payload.body)
 
 
 @router.post(
@@ -55,11 +62,8 @@ async def train(
     """Validates on held-out rows, fits on all of them, and stores the result as a new version."""
     jobs, payload = call.services.jobs, await receive_payload(call)
     background = re.search(r"(?i)(^|,)\s*respond-async\s*($|[,;])", prefer or "") is not None
-    small_form = (
-        payload.form is not None and sum(len(v) for values in payload.form.values() for v in values) < SMALL_BYTES
-    )
     streamed = False
-    if is_tiny(payload) or small_form or (background and payload.body is not None):
+    if _is_checked_at_once(payload, background):
         streamed = checked_request(payload, call.services.settings).source is not None
     record, job = await jobs.submit(Order(payload, call.scratch, streamed, background, idempotency_key or None))
     if background:

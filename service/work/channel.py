@@ -23,7 +23,7 @@ def _decode() -> Generator[memoryview, None, Any]:
     yield memoryview(count := bytearray(_SIZE.size))
     yield memoryview(sizes := bytearray(_SIZE.size * _SIZE.unpack(count)[0]))
     head, *buffers = (bytearray(size) for (size,) in _SIZE.iter_unpack(sizes))
-    yield from map(memoryview, (head, *buffers))
+    yield from (memoryview(buffer) for buffer in (head, *buffers))
     return pickle.loads(head, buffers=buffers)
 
 

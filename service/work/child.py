@@ -65,9 +65,24 @@ def serve(connection: socket.socket) -> None:
             outcome = operation(parent, *arguments)
         except BaseException as error:  # A panic in a native library is no Exception.
             outcome = explained(error).with_traceback(None)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1_024)
-        channel.send(connection, ("done", (outcome, peak > _RETIRE_ABOVE_BYTES)))
+        channel.send(connection, ("done", (outcome, _peak_bytes() > _RETIRE_ABOVE_BYTES)))
         del operation, arguments, outcome
+
+
+def _peak_bytes() -> int:
+    """On Linux `getrusage` starts from the parent's peak, which would retire every child of a large server."""
+    try:
+        return 1_024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    except (OSError, IndexError):
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1_024)
+
+
+def _silence_native_code() -> None:
+    """Native libraries write to the standard descriptors, and their panics may quote data. Our log keeps a copy."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
 
 
 def _die_with_parent() -> None:
@@ -76,7 +91,7 @@ def _die_with_parent() -> None:
 
 
 def main() -> None:
-
+    _silence_native_code()
     with contextlib.suppress(OSError):  # When memory runs out, Linux takes this process and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -8,7 +8,7 @@ import uuid
 
 from models.arrays import Json
 from models.errors import InvalidInputError, quote
-from service.errors import NotFoundError, UnavailableError, problem
+from service.errors import NotFoundError, UnavailableError, UnreadableError, problem
 from service.formats.json_text import dumps, loads
 from service.registry.store import Store
 
@@ -41,7 +41,10 @@ class JobBoard:
         raw = self._store.read(_key(job_id)) if re.fullmatch("[0-9a-f]{32}", job_id) else None
         if raw is None:
             raise NotFoundError("job_not_found", f"There is no job {quote(job_id)}. Jobs are kept for a day.")
-        record: Json = loads(raw, exact=True) if raw.endswith(b"}") else new_record(job_id) | {"updated": 0}
+        try:
+            record: Json = loads(raw, exact=True)
+        except UnreadableError:  # Records are not flushed, so a power cut may leave part of one.
+            record = new_record(job_id) | {"updated": 0}
         if record["state"] not in ENDED and time.time() - record["updated"] > LOST_AFTER_SECONDS:
             detail = "The server that ran this fit stopped. See whether the version exists, and if not train again."
             record |= {"state": "failed", "error": problem(UnavailableError("worker_lost", detail))}

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from models.arrays import Json
 from models.data.cells import Label
@@ -17,7 +18,7 @@ from service.publishing import Publisher
 from service.settings import Settings
 from service.telemetry import Telemetry
 from service.work.job_board import ENDED, HEARTBEAT_SECONDS, JobBoard, new_record
-from service.work.pool import Pool
+from service.work.pool import Answers, Pool
 from service.work.scratch import Scratch
 from service.work.slots import Place, Slots
 
@@ -66,6 +67,7 @@ class Jobs:
         self._settings, self._slots, self._pool = settings, slots, pool
         self._publisher, self._board, self._telemetry = publisher, board, telemetry
         self._own: dict[str, tuple[Job, asyncio.Task[None]]] = {}
+        self._stopped = False
 
     async def submit(self, order: Order) -> tuple[Json, Job | None]:
         """The job's record, and the job unless an earlier request with the same key started it."""
@@ -89,6 +91,8 @@ class Jobs:
         order.scratch = order.scratch.hand_over()
         job = Job(record, order)
         self._own[record["id"]] = job, asyncio.create_task(self._run(job, place))
+        if self._stopped:
+            self._stop()
         return record, job
 
     async def find(self, job_id: str) -> Json:
@@ -112,13 +116,19 @@ class Jobs:
             await asyncio.to_thread(self._board.ask_to_cancel, job_id)
         return await self.wait(job_id)
 
+    def stop_soon(self) -> None:
+        """Give running and queued jobs some time to finish, and then fail the rest with the reason."""
+        asyncio.get_running_loop().call_later(self._settings.drain_seconds, self._stop)
+
     async def drain(self) -> None:
-        """Give running and queued jobs some time to finish, and fail the rest with the reason."""
+        self.stop_soon()
         if tasks := [task for _, task in self._own.values()]:
-            await asyncio.wait(tasks, timeout=self._settings.drain_seconds)
-            for job, _ in self._own.values():
-                job.cancel(UnavailableError("server_stopped", "The server stopped before the fit ended. Train again."))
             await asyncio.wait(tasks)
+
+    def _stop(self) -> None:
+        self._stopped = True
+        for job, _ in self._own.values():
+            job.cancel(UnavailableError("server_stopped", "The server stopped before the fit ended. Train again."))
 
     async def _run(self, job: Job, place: Place) -> None:
         started, order = time.perf_counter(), job.order
@@ -126,7 +136,8 @@ class Jobs:
         reporter = asyncio.create_task(self._report(job)) if posted else None
         fit = asyncio.create_task(self._fit(job, place))
         try:
-            await asyncio.wait([fit, job.stop], return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [fit, job.stop]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             if fit.done():  # From here on nothing interrupts it, so a job never says less than what is stored.
                 key = order.idempotency_key and job.record["digest"] + order.idempotency_key
                 model = await self._publisher.commit(fit.result(), key)
@@ -151,14 +162,7 @@ class Jobs:
         seconds = time.perf_counter() - started
         self._telemetry.fit(job.record["state"], seconds)
         code = job.record["error"] and job.record["error"]["code"]
-        event(
-            logging.INFO,
-            "fit",
-            job=job.record["id"],
-            state=job.record["state"],
-            code=code,
-            seconds=round(seconds, 3),
-        )
+        event(logging.INFO, "fit", job=job.record["id"], state=job.record["state"], code=code, ms=round(1e3 * seconds))
 
     async def _fit(self, job: Job, place: Place) -> storing.Draft:
         async def progress(stage: str, share: float) -> None:
@@ -172,7 +176,7 @@ class Jobs:
             job.record |= {"state": "running", "stage": "reading"}
             try:
                 async with asyncio.timeout(limit):
-                    answers = {"progress": progress, "classes": classes}
+                    answers: Answers = {"progress": progress, "classes": classes}
                     return await self._pool.run_now(storing.train, (job.order.payload,), answers)
             except TimeoutError:
                 remedy = "Use fewer rows, terms, folds or candidates."

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 
 from models.data.sources import PartedTable
-from models.errors import InvalidInputError
 from service.settings import Settings
 
 
@@ -13,8 +12,6 @@ def source_table(settings: Settings, source: str | None) -> Iterator[PartedTable
     if source is None:
         yield None
         return
-    if settings.data_root is None:
-        raise InvalidInputError("source_disabled", "'source' is off. Set ODDSMITH_DATA_ROOT, or send 'data'.")
     from service.sources.opening import open_source
 
     with open_source(settings, source) as table:

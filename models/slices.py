@@ -14,7 +14,6 @@ _MOST_LEVELS = 12
 _MOST_AXES = 200
 _BUDGET = 1e8  # Multiplications for one slice.
 _LEAST_STEPS, _MOST_STEPS = 16, 120
-_TRIAL_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -46,22 +45,31 @@ def list_axes(model: Model) -> list[Axis]:
 
 
 def most_telling(model: Model, axes: list[Axis]) -> list[Axis]:
-    """The two axes along which the probabilities move most, numbers before categories."""
-    if len(axes) <= 2:
-        return sorted(axes, key=lambda axis: bool(axis.levels))
-    trials = np.full((len(axes), len(axes), _TRIAL_STEPS), np.nan)
-    for place, axis in enumerate(axes):
-        trials[place, place] = axis.positions(_TRIAL_STEPS)
-    probabilities = probabilities_at(model, axes, trials.reshape(len(axes), -1))
-    swings = np.ptp(probabilities.reshape(-1, len(axes), _TRIAL_STEPS), axis=2).sum(axis=0)
-    order = sorted(range(len(axes)), key=lambda place: (bool(axes[place].levels), -swings[place]))
-    return [axes[place] for place in order[:2]]
+    """The number whose class means lie furthest apart, and the one that adds most to it. Categories come last.
+
+    Coefficients would mislead here: nearly dependent features get large ones that cancel.
+    """
+    profile = model.profile or {}
+    names = profile.get("numbers", ())
+    means, deviations = (zip(*profile.get(key, ()), strict=False) for key in ("class_means", "class_deviations"))
+    with np.errstate(all="ignore"):
+        apart = {
+            name: float(np.nan_to_num(np.ptp(centres) / np.mean(spreads)))
+            for name, centres, spreads in zip(names, means, deviations, strict=False)
+        }
+    ranked = sorted(axes, key=lambda axis: -apart.get(axis.name, -1))
+    if len(ranked) <= 2:
+        return ranked
+    first, *others = ranked
+    with_first = dict(zip(names, profile.get("correlations", ()), strict=False)).get(first.name, ())
+    new = {name: 1 - min(1, abs(r)) for name, r in zip(names, with_first, strict=False)}
+    return [first, max(others, key=lambda axis: apart.get(axis.name, -1) * new.get(axis.name, 1))]
 
 
 def curve(model: Model, axis: Axis) -> tuple[Floats, Floats]:
     """Positions along an axis, and classes × positions of probability."""
     positions = np.arange(axis.levels, dtype=np.float64) if axis.levels else axis.positions(_steps(model, 1))
-    return positions, probabilities_at(model, [axis], positions[None])
+    return positions, _probabilities_at(model, [axis], positions[None])
 
 
 def grid(model: Model, across: Axis, up: Axis) -> tuple[Floats, Floats, Floats]:
@@ -69,16 +77,15 @@ def grid(model: Model, across: Axis, up: Axis) -> tuple[Floats, Floats, Floats]:
     steps = _steps(model, 2)
     x, y = across.positions(steps), up.positions(steps)
     points = np.reshape(np.meshgrid(x, y), (2, -1))
-    return x, y, probabilities_at(model, [across, up], points).reshape(-1, steps, steps)
+    return x, y, _probabilities_at(model, [across, up], points).reshape(-1, steps, steps)
 
 
-def probabilities_at(model: Model, axes: Sequence[Axis], points: Floats) -> Floats:
-    """Classes × rows, for axes × rows of positions. NaN stands for the typical value."""
+def _probabilities_at(model: Model, axes: Sequence[Axis], points: Floats) -> Floats:
+    """Classes × rows, for axes × rows of positions."""
     encoding, rows = model.encoding, points.shape[1]
     columns = [np.broadcast_to(np.float64(fill), rows) for fill in encoding.fills]
     for axis, positions in zip(axes, points, strict=True):
-        values = np.clip(np.round(positions), 0, axis.levels - 1) if axis.levels else positions
-        columns[axis.index] = np.where(np.isnan(values), columns[axis.index], values)
+        columns[axis.index] = np.clip(np.round(positions), 0, axis.levels - 1) if axis.levels else positions
     numbers = np.array([columns[index] for index in encoding.numbers]).reshape(-1, rows)
     codes = np.array([columns[index] for index in encoding.categories], np.int32).reshape(-1, rows)
     return model.probabilities(Frame(numbers, codes, rows, gaps=False))

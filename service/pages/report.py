@@ -1,5 +1,6 @@
 """A version's report, made in a child process: only there is matplotlib imported."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,5 @@ def _axis(axes: list[slices.Axis], name: str) -> slices.Axis:
 
 def _fields(model: Model) -> list[Json]:
     """The features for the form that scores a row, each with its typical value if that is known."""
-    features = model.encoding.features
-    fills = model.encoding.fills or [None] * len(features)
-    return [feature.describe() | {"typical": fill} for feature, fill in zip(features, fills, strict=True)]
+    features, fills = model.encoding.features, model.encoding.fills
+    return [feature.describe() | {"typical": fill} for feature, fill in zip_longest(features, fills)]

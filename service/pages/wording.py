@@ -33,6 +33,11 @@ def number(value: Any) -> str:
     return _formatted(value, ",.0f" if large else ".4g")
 
 
+def ratio(value: Any) -> str:
+    """With enough digits to tell it from 1."""
+    return fixed(value, 6) if isinstance(value, float) and 0 < abs(value - 1) < 0.001 else number(value)
+
+
 def fixed(value: Any, places: int = 3) -> str:
     return _formatted(value, f".{places}f")
 
@@ -74,6 +79,5 @@ def _formatted(value: Any, form: str) -> str:
 FILTERS: dict[str, Callable[..., str]] = {
     "in_words": title,
     "label": spelling,
-    "whole": whole,
-    **{each.__name__: each for each in (number, fixed, percent, p_value, settings, moment)},
+    **{each.__name__: each for each in (number, ratio, fixed, percent, whole, p_value, settings, moment)},
 }

@@ -22,7 +22,7 @@ HOOK = "hook-"
 """An artist whose gid starts with this keeps it as a class, by which the script finds it."""
 
 _CHARACTER_POINTS = 5.4
-_KEPT_STYLES = re.compile(r"(fill|stroke)(-\w+)?|opacity|text-anchor|font-size")
+_KEPT_STYLES = re.compile(r"(fill|stroke)(-\w+)?|opacity|text-anchor")
 
 matplotlib.rcParams.update(
     {
@@ -103,7 +103,7 @@ def finish(axes: Axes, title: str, caption: str, legend: Legend | None = None) -
     assert isinstance(figure, Figure)
     # The salt keeps apart the ids of the plots on a page. The browser, not matplotlib, has to find the glyphs.
     with matplotlib.rc_context({"svg.hashsalt": title}), warnings.catch_warnings(action="ignore"):
-        FigureCanvasSVG(figure).print_svg(text)
+        FigureCanvasSVG(figure).print_svg(text)  # type: ignore[no-untyped-call]
     root = ElementTree.fromstring(text.getvalue())
     for element in list(root.iter()):
         _make_inline(element)

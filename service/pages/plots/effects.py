@@ -63,14 +63,19 @@ def correlations(model: Model) -> Plot | None:
     named = count <= _MOST_NAMED
     labels = [f"{short(name, 16)}  {place + 1}" for place, name in enumerate(names)] if named else []
     left = max(46, room_for(labels))
-    axes = new_axes("" if named else "Features, in order", "", width=400, height=290, left=left, right=156 - left)
+    side = min(244, 70 * count)
+    ruler = "" if named else "Features, in order"
+    axes = new_axes(ruler, "", width=400, height=side + 46, left=left, right=400 - side - left)
+    axes.set_facecolor("#e8ecef")
+    matrix = np.where(np.eye(count, dtype=bool), np.nan, matrix)
     axes.imshow(matrix, DIVERGING, vmin=-1, vmax=1, interpolation="none", aspect="auto")
     places = range(count) if named else [0, *range(9, count, 10)]
     axes.set_xticks(places, [str(place + 1) for place in places])
     axes.set_yticks(places, labels or [str(place + 1) for place in places])
     axes.spines[:].set_visible(False)
     for (row, column), value in np.ndenumerate(matrix if count <= 6 else ()):
-        axes.text(column, row, fixed(value, 2), ha="center", va="center", color="white" if value < -0.7 else INK)
+        if row != column:
+            axes.text(column, row, fixed(value, 2), ha="center", va="center", color="white" if value < -0.7 else INK)
 
     first, second = np.triu_indices(count, 1)
     strongest = np.argsort(-np.abs(matrix[first, second]), kind="stable")[:_PAIRS_TOLD]
@@ -90,7 +95,7 @@ def _round_steps(profile: Json | None) -> dict[str, float]:
 
 def _row_name(model: Model, coefficient: Json, steps: dict[str, float]) -> str:
     term = coefficient["term"]
-    name = f"{short(term, 20)} +{number(steps[term])}" if term in steps else short(term, 28)
+    name = f"{short(term, 20)} +{number(steps[term])}" if steps.get(term, 1) != 1 else short(term, 28)
     return name if model.positive is not None else f"{short(coefficient['class'], 10)}: {short(name, 22)}"
 
 

@@ -37,7 +37,8 @@ def roc(model: Model) -> Plot | None:
     _chance(axes, [0, 1])
     legend, reading = _draw_curves(axes, model, "roc", "false_positive_rate", "true_positive_rate")
     _mark(axes, model, validation["false_positive_rate"], validation["recall"])
-    return finish(axes, "ROC curve", f"Area {fixed(validation['roc_auc'])}; the diagonal is chance. {reading}", legend)
+    area = f"{'Mean area' if model.positive is None else 'Area'} {fixed(validation['roc_auc'])}"
+    return finish(axes, "ROC curve", f"{area}; the diagonal is chance. {reading}", legend)
 
 
 def precision_recall(model: Model) -> Plot | None:

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from models.errors import OddsmithError
 from models.state import from_state
 from service import logs
 from service.errors import explained
@@ -65,7 +66,8 @@ def serve(connection: socket.socket) -> None:
             outcome = operation(parent, *arguments)
         except BaseException as error:  # A panic in a native library is no Exception.
             outcome = explained(error).with_traceback(None)
-        channel.send(connection, ("done", (outcome, _peak_bytes() > _RETIRE_ABOVE_BYTES)))
+        shaken = isinstance(outcome, OddsmithError) and outcome.code in ("out_of_memory", "internal_error")
+        channel.send(connection, ("done", (outcome, shaken or _peak_bytes() > _RETIRE_ABOVE_BYTES)))
         del operation, arguments, outcome
 
 

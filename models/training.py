@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Ints, Json
-from models.classifiers import AUTO
 from models.classifiers.base import Size
 from models.data.cells import Label
 from models.data.design import HELD_BYTES
@@ -19,7 +18,7 @@ from models.data.terms import read_formula
 from models.errors import FitError, InvalidInputError, listing, quote
 from models.evaluation.metrics import DEFAULT_THRESHOLD, Scored, evaluate
 from models.evaluation.profile import score_histograms, survey
-from models.evaluation.selection import Selection, fit, leaderboard_figures, list_candidates
+from models.evaluation.selection import Candidate, Selection, fit, leaderboard_figures, list_candidates
 from models.model import Model
 from models.spec import Limits, Note, Spec, ThresholdRule
 
@@ -71,26 +70,19 @@ def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Obse
     if rule and not folds:
         raise _rule_needs_scores(notes)
 
-    winner, leaderboard = candidates[0], None
+    ranked: list[tuple[Candidate, Json]] = []
     if contest:
         progress.start("comparing")
         judge = functools.partial(leaderboard_figures, positive, threshold)
         ranked, failed = selection.rank(candidates, rows, contest, judge)
-        winner, leaderboard = ranked[0][0], [candidate.describe() | figures for candidate, figures in ranked]
         notes += failed
-    if several or spec.algorithm == AUTO:
-        how = "had the least validated log loss" if contest else "comes first; there are too few rows to compare"
-        chosen = winner.describe()
-        settings = "".join(f", {name} {value}" for name, value in chosen["params"].items())
-        notes.append(
-            Note(
-                code="selected",
-                message=f"Of {len(candidates)} candidates, {chosen['algorithm']}{settings} {how}.",
-            )
-        )
 
     progress.start("fitting")
-    encoding, fitted = fit(winner, rows, formula, final=True)
+    order = [candidate for candidate, _ in ranked] or candidates
+    winner, encoding, fitted = fit(order, rows, formula, final=True)
+    leaderboard = [candidate.describe() | figures for candidate, figures in ranked[order.index(winner) :]] or None
+    if several:
+        notes.append(_selected(winner, len(candidates), compared=bool(contest)))
     progress.tick()
     profile, leaks = survey(rows)
 
@@ -135,6 +127,12 @@ def _positive(classes: list[Label], spec: Spec, notes: list[Note]) -> int | None
         message = f"{quote(classes[1])} was taken as the positive class. Set 'positive' to choose."
         notes.append(Note(code="positive_assumed", message=message))
     return positive
+
+
+def _selected(winner: Candidate, count: int, *, compared: bool) -> Note:
+    how = "had the least validated log loss" if compared else "comes first; there are too few rows to compare"
+    settings = "".join(f", {name} {value}" for name, value in winner.params.model_dump(exclude_unset=True).items())
+    return Note(code="selected", message=f"Of {count} candidates, {winner.algorithm.name}{settings} {how}.")
 
 
 def _validation_folds(rows: Rows, spec: Spec, notes: list[Note]) -> list[Ints]:

@@ -2,18 +2,18 @@
 
 from models.classifiers import lda, naive_bayes, null, qda
 from models.classifiers.base import Algorithm
-from models.classifiers.knn import fit as knn
-from models.classifiers.logistic import fit as logistic
+from models.classifiers.knn.fit import ALGORITHM as KNN
+from models.classifiers.logistic.fit import ALGORITHM as LOGISTIC
 from models.errors import InvalidInputError, listing, quote, suggestion
 
 ALGORITHMS = {
     algorithm.name: algorithm
     for algorithm in (
-        logistic.ALGORITHM,
+        LOGISTIC,
         lda.ALGORITHM,
         qda.ALGORITHM,
         naive_bayes.ALGORITHM,
-        knn.ALGORITHM,
+        KNN,
         null.ALGORITHM,
     )
 }

@@ -7,7 +7,7 @@ import numpy as np
 import xxhash
 
 from models.arrays import Bools, Floats, Ints
-from models.data.cells import Label, Matcher
+from models.data.cells import Label, Matcher, spelling
 from models.data.columns import NO_ROWS, Coded, Column, as_numbers
 from models.data.features import GAP, MISSING_LEVEL, Feature
 from models.data.inference import Levels, compact, is_identifier, read_levels, read_numbers, refuse_cells
@@ -149,6 +149,6 @@ class FeatureReader:
 
 
 def digest_of(header: list[Label], values: Floats | Ints | None) -> bytes:
-    digest = xxhash.xxh3_128(repr(header).encode())
+    digest = xxhash.xxh3_128(repr(list(map(spelling, header))).encode())
     digest.update(b"" if values is None else np.ascontiguousarray(values).data)
     return digest.digest()

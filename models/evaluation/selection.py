@@ -74,10 +74,18 @@ def expand_params(algorithm: Algorithm, params: Json, limits: Limits) -> list[Ch
     return [algorithm.params.parse(combination, "params") for combination in combinations]
 
 
-def fit(candidate: Candidate, rows: Rows, formula: Formula, *, final: bool) -> tuple[Encoding, Fitted]:
-    """Learn the encoding and the classifier from these rows and no others."""
-    encoding, reach = learn_encoding(rows, formula, every_level=candidate.algorithm.every_level)
-    return encoding, candidate.algorithm.fit(Design(rows, encoding, reach), candidate.params, final)
+def fit(
+    candidates: list[Candidate], rows: Rows, formula: Formula, *, final: bool
+) -> tuple[Candidate, Encoding, Fitted]:
+    """Learn the encoding and the classifier from these rows and no others: of the first candidate that can be."""
+    first, *others = candidates
+    encoding, reach = learn_encoding(rows, formula, every_level=first.algorithm.every_level)
+    try:
+        return first, encoding, first.algorithm.fit(Design(rows, encoding, reach), first.params, final)
+    except FitError:
+        if not others:
+            raise
+    return fit(others, rows, formula, final=final)
 
 
 @dataclass(frozen=True)
@@ -97,8 +105,8 @@ class Selection:
             return probabilities
         if len(candidates) > 1:
             folds = rows.plan.tuning_split(training.labels, training.weights)
-            candidates = [self.rank(candidates, training, folds)[0][0][0]] if folds else candidates
-        encoding, fitted = fit(candidates[0], training, self.formula, final=False)
+            candidates = [each for each, _ in self.rank(candidates, training, folds)[0]] if folds else candidates
+        _, encoding, fitted = fit(candidates, training, self.formula, final=False)
         work = Pass(functools.partial(_score, encoding, fitted.classifier), operator.iadd, 8_192)
         probabilities[present] = np.concatenate(rows.source.run(work, rows.only(held).labels, None), axis=1)
         self.tick()

@@ -31,7 +31,7 @@ def test_glm_with_powers_categories_and_interactions():
     intervals = expected.pop("intervals")
     assert figures(model, "term") == ["(Intercept)", "age", "age^2", "race[2]", "race[3]", "age:race[2]", "age:race[3]"]
     assert_as_r(model, expected)
-    assert model.intervals(frame(model, take(births, range(5))), 0.9).T == approx(np.array(intervals))
+    assert approx(np.array(intervals)) == model.intervals(frame(model, take(births, range(5))), 0.9).T
 
 
 def test_multinomial_with_counts():

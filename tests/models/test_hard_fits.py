@@ -6,7 +6,7 @@ import scipy.optimize
 from pytest import approx
 
 from models.errors import FitError
-from tests.fitting import figures, fit, notes, proba
+from tests.fitting import dataset, figures, fit, notes, proba
 
 
 def columns(x, y):
@@ -189,3 +189,17 @@ def test_knn_agrees_with_measuring_every_distance(terms, kind):
         model = fit(columns(stored, y), algorithm="knn", params={"k": k, "standardize": False})
         assert proba(model, columns(queries, y[:150])) == approx(expected)
         assert proba(model, columns(queries[:2], y[:2])) == approx(expected[:2])
+
+
+@pytest.mark.parametrize(
+    ("package", "name", "target"),
+    [
+        ("openintro", "nba_players_19", "position"),
+        ("mosaicData", "Births2015", "wday"),
+        ("ISLR", "Caravan", "Purchase"),
+    ],
+)
+def test_firth_converges_with_rare_levels_rare_classes_and_nearly_dependent_terms(package, name, target):
+    model = fit(dataset(package, name), target)
+    assert model.about["summary"]["estimator"] == "firth"
+    assert model.about["summary"]["deviance"] < model.about["summary"]["null_deviance"]

@@ -32,7 +32,8 @@ cases$multinomial <- list(
 )
 
 cases$firth <- logistic(glm(
-  low ~ lwt + ftv, binomial, births, method = brglm2::brglmFit, type = "AS_mean", epsilon = 1e-11, maxit = 5000, slowit = 0.3
+  low ~ lwt + ftv, binomial, births, method = brglm2::brglmFit, type = "AS_mean",
+  start = rep(0, 7), epsilon = 1e-11, maxit = 5000, slowit = 0.3
 ))
 fit <- brglm2::brmultinom(
   Species ~ Sepal.Length + Sepal.Width, iris, type = "AS_mean", epsilon = 1e-10, maxit = 5000, slowit = 0.5

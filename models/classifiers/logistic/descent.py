@@ -24,6 +24,8 @@ class Point:
     solve: Callable[[Floats], Floats]
     """Multiplies by the inverse of the curvature here, or of a stand-in for it."""
     extra: Any = None
+    noise: float = 0.0
+    """How far rounding may have moved the value, beyond that of a sum over rows."""
 
 
 def not_converged() -> FitError:
@@ -66,8 +68,9 @@ def descend(
         for halving in range(_HALVINGS):
             length = 0.5**halving
             ceiling = previous.value + _SUFFICIENT * length * promised + NOISE * (1 + abs(previous.value))
+            ceiling += previous.noise
             point = evaluate(previous.at + length * step, ceiling)
-            if point is not None and point.value <= ceiling:
+            if point is not None and point.value - point.noise <= ceiling:
                 moved, turned = length * step, point.gradient - previous.gradient
                 if np.vdot(moved, turned) > 1e-3 * length**2 * -promised:
                     history.append((moved, turned))

@@ -106,22 +106,32 @@ def maximum_likelihood(
     raise not_converged()
 
 
-def firth(design: Design, start: Floats) -> Estimate:
+def firth(design: Design, start: Floats, reach: Floats, tolerance: float) -> Estimate:
     """Maximise log-likelihood + log|I| / 2 (Firth 1993), which is finite for any design of full rank.
 
-    The information is only part of this objective's curvature, so past steps correct it.
+    Past steps correct the stand-in for its curvature. Where a probability nears zero the objective is almost
+    straight, so a damping that grows with each refused step keeps steps short (Levenberg and Marquardt).
     """
+    damping, unit = 4.0, np.tile(np.square(reach), len(start)) / len(reach)
 
     def evaluate(at: Floats, ceiling: float) -> Point | None:
+        nonlocal damping
+        damping = min(100.0, 4 * damping)
         value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
-        root = inverse_root(information)
-        if root is None or not (value := value + float(np.log(np.diag(root)).sum())) <= ceiling:
+        if (root := inverse_root(information)) is None:
             return None
-        gradient += design.sum(functools.partial(likelihood.firth_gradient, at, root))[0]
-        return Point(at, value, gradient, lambda g: (root.T @ (root @ g.ravel())).reshape(g.shape), information)
+        noise = 1e-15 * float(np.square(root * np.sqrt(np.diag(information))).sum())  # Of the log determinant.
+        value += float(np.log(np.diag(root)).sum())
+        if noise > 0.01 or not value - noise <= ceiling:
+            return None
+        adjustment, curvature = design.sum(functools.partial(likelihood.firth_terms, at, root))
+        damping /= 16
+        solve = solver(information + curvature + np.diag(damping * unit))
+        return Point(at, value, gradient + adjustment, solve, (information, root), noise)
 
     steps = itertools.islice(descend(evaluate, start, secants=10), _MOST_FIRTH_STEPS)
     for iteration, (point, step) in enumerate(steps, 1):
-        if -np.vdot(point.gradient, step) < 1e-14:  # The step is 1e-7 of a standard error.
-            return Estimate(point.at + step, iteration, point.extra)
+        information, root = point.extra
+        if np.linalg.norm(root @ point.gradient.ravel()) < tolerance + 10 * point.noise:  # In standard errors.
+            return Estimate(point.at + step, iteration, information)
     raise not_converged()

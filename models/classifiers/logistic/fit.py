@@ -123,7 +123,7 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool) -> _Soluti
         if estimate is None:
             notes.append(Note(code="separation", message=f"{test.describe()} Firth's estimate is given instead."))
     estimator = "maximum_likelihood" if estimate else "firth"
-    estimate = estimate or firth(working, start)
+    estimate = estimate or firth(working, start, reach, 1e-7 if final else 1e-5)
 
     root = None
     if final and estimate.information is not None:

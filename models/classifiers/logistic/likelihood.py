@@ -74,26 +74,32 @@ def diagnostics(coefficients: Floats, block: Block) -> tuple[float, Floats, list
     return float(block.weigh(rows.loss).sum()), *_diagnostics(rows, block)
 
 
-def firth_gradient(coefficients: Floats, root: Floats, block: Block) -> tuple[Floats]:
-    """The gradient of −log|I| / 2, where root' root = I⁻¹.
+def firth_terms(coefficients: Floats, root: Floats, block: Block) -> tuple[Floats, Floats]:
+    """The gradient of −log|I| / 2, where root' root = I⁻¹, and a stand-in for its curvature.
 
-    With Q_ab = x' [I⁻¹]_ab x and W = diag(p) − pp', a row adds −x W (diag(Q) − 2Qp) / 2.
+    With Q_ab = x' [I⁻¹]_ab x and W = diag(p) − pp', a row adds −x W (diag(Q) − 2Qp) / 2 to the gradient. It acts
+    like half a count more in every class for each unit of its leverage, tr(QW) / (classes − 1).
     """
-    rows, x = rowwise(coefficients, block), block.x
+    rows, width = rowwise(coefficients, block), len(block.x)
     p = rows.fitted
+    own, along_fitted = np.empty_like(p), np.empty_like(p)
+    for part in block.parts(len(p)):
+        x = block.x[:, part]
+        fitted = None if len(p) == 1 else root @ (p[:, None, part] * x).reshape(len(root), -1)
+        for label, start in enumerate(range(0, len(root), width)):
+            whitened = root[start:, start : start + width] @ x  # The root is a lower triangle.
+            own[label, part] = np.einsum("in,in->n", whitened, whitened)
+            if fitted is not None:
+                along_fitted[label, part] = np.einsum("in,in->n", whitened, fitted[start:])
     if rows.variance is not None:
-        whitened = root @ x
-        adjustment = rows.variance * np.einsum("in,in->n", whitened, whitened) * (1 - 2 * p)
+        leverage = rows.variance * own[0]
+        adjustment = leverage * (1 - 2 * p)
     else:
-        roots = np.split(root, len(p), axis=1)
-        along_fitted = root @ (p[:, None, :] * x).reshape(len(root), -1)
-        u = np.empty_like(p)
-        for label, part in enumerate(roots):
-            start = label * len(x)  # The root is a lower triangle.
-            whitened = part[start:] @ x
-            u[label] = np.einsum("in,in->n", whitened, whitened - 2 * along_fitted[start:])
+        leverage = np.maximum((p * (own - along_fitted)).sum(axis=0), 0) / len(p)
+        u = own - 2 * along_fitted
         adjustment = p * (u - (p * u).sum(axis=0))
-    return (-0.5 * block.weigh(adjustment) @ x.T,)
+    added = block._replace(weights=block.weigh(leverage) * (len(p) + 1) / 2)
+    return -0.5 * block.weigh(adjustment) @ block.x.T, _information(rows, added)
 
 
 def _loss_and_gradient(rows: Rowwise, block: Block) -> tuple[float, Floats]:

@@ -2,7 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def _form_fields(form: dict[str, list[bytes]], kind: type[Checked]) -> Json:
             detail = f"The form's field {quote(name)} is not UTF-8 text. A file goes in the field 'data'."
             raise UnreadableError("invalid_form", detail) from None
         annotation = kind.model_fields[name].annotation if name in kind.model_fields else str
-        options = (annotation, *(get_args(annotation) if get_origin(annotation) is not list else ()))
+        options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
         if not texts:
             continue
         if list[str] in options and not texts[0].lstrip().startswith("[") and texts != ["null"]:

@@ -1,0 +1,92 @@
+"""Data, timing and the table's rows, shared by the benchmarks."""
+
+import math
+import time
+
+import numpy as np
+
+from models.data.columns import Coded
+from models.data.table import ColumnTable
+
+LEVELS = ["north", "east", "south", "west", "centre", "coast", "hills", "isles"]
+
+
+def make_data(rows, numbers, categories=0, classes=2, gaps=0.0, seed=0):
+    """Correlated numbers of different sizes and origins, categories of eight levels, and logistic labels."""
+    rng = np.random.default_rng(seed)
+    z = rng.standard_normal((numbers, rows))
+    z += 0.5 * rng.standard_normal(rows)
+    scores = rng.standard_normal((classes, numbers)) / math.sqrt(numbers) @ z
+    codes = rng.integers(len(LEVELS), size=(categories, rows), dtype=np.int32)
+    for column in codes:
+        scores += 0.3 * rng.standard_normal((classes, len(LEVELS)))[:, column]
+    labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
+    z *= rng.uniform(0.5, 2, (numbers, 1))
+    z += rng.uniform(-1, 1, (numbers, 1))
+    if gaps:
+        z[: numbers // 4][rng.random((numbers // 4, rows)) < gaps] = np.nan
+    return z, codes, labels
+
+
+def as_table(numbers, codes, labels):
+    """As the file readers deliver it."""
+    names = [f"x{j}" for j in range(len(numbers))] + [f"c{j}" for j in range(len(codes))]
+    return ColumnTable([*names, "y"], [*numbers, *(Coded(LEVELS, column) for column in codes), labels])
+
+
+def as_frame(numbers, codes, labels=None):
+    import pandas as pd
+
+    columns = {f"x{j}": column for j, column in enumerate(numbers)}
+    columns |= {f"c{j}": pd.Categorical.from_codes(column, LEVELS) for j, column in enumerate(codes)}
+    return pd.DataFrame(columns if labels is None else columns | {"y": labels})
+
+
+def best_time(function, seconds=1.5):
+    """The quickest of up to 30 runs that fit in the time (two at least, unless one takes 5 s), and the result."""
+    times = []
+    while not times or (times[0] < 5 and len(times) < 30 and (len(times) < 2 or sum(times) < seconds)):
+        started = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def duration(seconds):
+    return (
+        f"{seconds:.2f} s"
+        if seconds >= 1
+        else f"{1e3 * seconds:.3g} ms"
+        if seconds >= 1e-3
+        else f"{1e6 * seconds:.0f} µs"
+    )
+
+
+def header(title):
+    print(f"\n### {title}\n\n| Work | oddsmith | Peer | Its figure | Ratio | Least / aim |\n|---|--:|---|--:|--:|---|")
+
+
+def row(work, ours, peer, theirs, target="", show=duration, more_is_better=False):
+    ratio = ours / theirs if more_is_better else theirs / ours
+    print(f"| {work} | {show(ours)} | {peer} | {show(theirs)} | {ratio:.1f}× | {target} |", flush=True)
+
+
+def race(work, ours, peers, agree, target="", tolerance=1e-6):
+    """Time us and each peer; report the fastest peer whose answer is within `tolerance` of ours."""
+    seconds, answer = best_time(ours)
+    timed = []
+    for name, attempts in peers.items():
+        # A list holds one solver at ever tighter tolerances: it is timed at the first that is accurate enough.
+        for attempt in attempts if isinstance(attempts, list) else [attempts]:
+            theirs, their_answer = best_time(attempt, 0.5)
+            if agree(answer, their_answer) <= tolerance:
+                timed.append((theirs, name))
+                break
+            if timed and theirs > min(timed)[0]:
+                break
+    assert timed, f"{work}: no peer agrees with oddsmith to {tolerance}"
+    row(work, seconds, min(timed)[1], min(timed)[0], target)
+
+
+def largest_difference(first, second):
+    return float(np.abs(np.asarray(first) - np.asarray(second)).max())

@@ -1,0 +1,121 @@
+"""From upload to stored model and to scored file; and one-row scores while heavy work runs."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+import psutil
+
+from benchmarks.common import as_frame, best_time, duration, header, largest_difference, make_data, row
+from benchmarks.processes import PEERS, peer, read_wrk, wrk_command
+from tests.servers import TINY, Server, free_port, post, train
+
+NUMBERS, CATEGORIES = 18, 2
+
+
+def write_files(folder, rows):
+    frame = pl.from_pandas(as_frame(*make_data(rows, NUMBERS, CATEGORIES)).round(6)).cast({pl.Categorical: pl.String})
+    frame.write_csv(folder / f"{rows}.csv")
+    frame.write_parquet(folder / f"{rows}.parquet")
+    return [folder / f"{rows}.csv", folder / f"{rows}.parquet"]
+
+
+def upload(client, path, file, **fields):
+    """By curl, so that the client's own speed does not count. The answer is left beside the file."""
+    form = [part for name, value in {"data": f"@{file}", **fields}.items() for part in ("-F", f"{name}={value}")]
+    answer = file.with_name("answer")
+    command = ["curl", "-sS", "--fail", "--noproxy", "*", "-H", "Accept: text/csv", "-H", "Expect:", "-o", answer]
+    subprocess.run([*command, *form, str(client.base_url.join(path))], check=True)
+    return answer
+
+
+def races(ours, theirs, file):
+    what, both = f"{int(file.stem):,} rows of {'CSV' if file.suffix == '.csv' else 'Parquet'}", (ours, theirs)
+    fields = {"name": "m", "target": "y", "validation": "null"}
+    times = [best_time(lambda c=client: upload(c, "/train", file, **fields), 3)[0] for client in both]
+    row(f"Upload to stored model, {what}", times[0], "FastAPI + pandas + scikit-learn", times[1], "2× / 4×")
+    times, tables = [], []
+    for client in both:
+        seconds, answer = best_time(lambda c=client: upload(c, "/proba", file, model="m"), 3)
+        times.append(seconds)
+        tables.append(pd.read_csv(answer)["probability_1"])
+    assert largest_difference(*tables) < 1e-5
+    row(f"Upload to scored file, {what}", times[0], "FastAPI + pandas + scikit-learn", times[1], "2× / 4×")
+
+
+def peak_memory(folder, file):
+    """The largest total of a fresh server's processes while it trains, with validation, and then scores."""
+    with Server(folder / f"peak{file.name}") as server:
+        root, peak, done = psutil.Process(server.process.pid), 0, threading.Event()
+
+        def watch():
+            nonlocal peak
+            while not done.wait(0.005):
+                try:
+                    peak = max(peak, sum(each.memory_info().rss for each in (root, *root.children())))
+                except psutil.Error:
+                    continue
+
+        (watcher := threading.Thread(target=watch)).start()
+        upload(server.client, "/train", file, name="m", target="y")
+        upload(server.client, "/proba", file, model="m")
+        done.set()
+        watcher.join()
+    size = int(file.stem) * (NUMBERS + CATEGORIES + 1) * 8
+    print(
+        f"| Peak memory, {int(file.stem):,} rows of {file.suffix[1:]} ({size / 1e6:.0f} MB of numbers) | {peak / 1e6:.0f} MB |"
+    )
+
+
+def under_load(folder, server, file):
+    client = server.client
+    train(client, "tiny", TINY)
+    numbers, _, labels = make_data(100_000, 50)
+    train(client, "large", numbers.T.round(3).tolist(), labels=labels.tolist(), algorithm="knn", validation=None)
+    bulk = json.dumps({"model": "m", "data": pl.read_csv(file, n_rows=200_000).to_dicts()})
+
+    def cold_load():
+        for name in ("large", "m"):  # With a cache of one byte, each pushes the other out.
+            post(client, "/proba", model=name, data=[])
+
+    heavy = {
+        "a fit of 1,000,000 rows": lambda: upload(client, "/train", file, name="m", target="y"),
+        "1,000,000 rows scored from a file": lambda: upload(client, "/proba", file, model="m"),
+        "200,000 JSON records scored": lambda: client.post("/proba", content=bulk).raise_for_status(),
+        "cold loads of a 40 MB model": cold_load,
+    }
+    for what, work in heavy.items():
+        command = wrk_command(folder, client.base_url.join("/proba"), {"model": "tiny", "data": [[1]]}, 4, 5)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+            while wrk.poll() is None:
+                work()
+            waits = read_wrk(wrk.stdout.read())
+        print(f"| One-row p99 and longest wait, during {what} | {duration(waits['p99'])}, {duration(waits['max'])} |")
+
+
+def main():
+    header("Files")
+    with tempfile.TemporaryDirectory() as name:
+        folder, port = Path(name), free_port()
+        files = [*write_files(folder, 10_000), *write_files(folder, 1_000_000)]
+        with Server(folder) as server, peer([sys.executable, PEERS / "pandas_server.py", folder, port], port) as theirs:
+            for file in files:
+                races(server.client, theirs, file)
+        print("\n### Without a peer\n\n| What | Figure |\n|---|--:|")
+        with Server(folder, model_cache=1) as server:
+            small = as_frame(*make_data(500, 6, 2)).to_dict("list")
+            print(
+                f"| A warm `/train` of 500 rows, validated | {duration(best_time(lambda: train(server.client, 's', small))[0])} |"
+            )
+            under_load(folder, server, files[2])
+        for file in files:
+            peak_memory(folder, file)
+
+
+if __name__ == "__main__":
+    main()

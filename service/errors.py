@@ -64,14 +64,23 @@ def explained(error: BaseException) -> OddsmithError:
     """`error` as one of ours. One that nobody foresaw is logged without its text, which may quote data."""
     if isinstance(error, OddsmithError):
         return error
-    if isinstance(error, MemoryError):
+    number = error.errno if isinstance(error, OSError) else None
+    if isinstance(error, MemoryError) or number == errno.ENOMEM or _is_thread_refused(error):
         detail = "The work ran out of memory. Send fewer rows or features, or give the server more memory."
         return LimitError("out_of_memory", detail)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+    if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return StorageFullError("storage_full", "The server's disk is full. Free some space and try again.")
     trace = traceback.format_tb(error.__traceback__)
     event(logging.ERROR, "unexpected_error", type=type(error).__name__, trace=trace)
+    if number in (errno.EACCES, errno.EROFS):
+        detail = "The server may not read or write one of its files. Check who owns the registry, and its mount."
+        return OddsmithError("storage_denied", detail)
     return OddsmithError("internal_error", "The server failed unexpectedly. Its log says where.")
+
+
+def _is_thread_refused(error: BaseException) -> bool:
+    """Under a cap on memory, a new thread's stack may be the first thing that does not fit."""
+    return isinstance(error, RuntimeError) and str(error) == "can't start new thread"
 
 
 def problem(error: OddsmithError) -> Json:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from models.arrays import Json
 from models.data.cells import Label, spelling
 from models.errors import OddsmithError, listing, quote, suggestion
-from service.errors import ConflictError, NotFoundError
+from service.errors import ConflictError, DamagedError, NotFoundError
 from service.logs import timestamp
 from service.registry.disk import UNFINISHED
 from service.registry.history import History, Saved, Version, encode_entry
@@ -48,7 +48,7 @@ class Registry:
 
     def histories(self) -> list[History]:
         """Of every name that has a version."""
-        found = map(self.history, sorted(self.store.folders("models")))
+        found = map(self._readable, sorted(self.store.folders("models")))
         return [history for history in found if history.versions]
 
     def add(
@@ -117,13 +117,20 @@ class Registry:
         before = time.time() - abandoned_after
         leftovers = [key for key, written in self.store.files(UNFINISHED).items() if written < before]
         for key in self.store.folders("models"):
-            files, history = self.store.files(f"models/{key}/files"), self.history(key)
+            files, history = self.store.files(f"models/{key}/files"), self._readable(key)
             leftovers += history.erased & files.keys()
             if not history.damaged:  # Otherwise a file may belong to an entry that a backup will bring back.
                 used = {version.saved.file for version in history.versions.values()}
                 leftovers += [file for file, written in files.items() if file not in used and written < before]
         for file in leftovers:
             self.store.delete(file)
+
+    def _readable(self, key: str) -> History:
+        """A log that a newer release wrote fails the requests for its own name, and no others."""
+        try:
+            return self.history(key)
+        except DamagedError:
+            return History(key, damaged=True)
 
     def _listed(self, key: str) -> History:
         """The history up to the last entry in the folder. One that is missing before it is damage, not the end."""

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -64,13 +65,24 @@ class Faults:
 
 def install():
     from service.registry import disk
+    from service.registry.registry import Registry
     from service.work.child import Parent
 
     faults, registry, report = Faults(os.environ[VARIABLE]), os.environ["ODDSMITH_REGISTRY"], Parent.progress
 
+    sweep, sweepers = Registry.sweep, set()
+
+    def sweep_unharmed(*arguments):
+        """A restarted server sweeps beside the write under test, and must not use up its steps."""
+        sweepers.add(threading.get_ident())
+        try:
+            sweep(*arguments)
+        finally:
+            sweepers.remove(threading.get_ident())
+
     def as_a_step(name, call):
         def step(target, *arguments, **options):
-            if name == "fsync" or str(target).startswith(registry):
+            if (name == "fsync" or str(target).startswith(registry)) and threading.get_ident() not in sweepers:
                 faults.step(name)
             return call(target, *arguments, **options)
 
@@ -89,4 +101,4 @@ def install():
 
     for name in ("mkdir", "open", "fsync", "link", "replace", "unlink"):
         setattr(os, name, as_a_step(name, getattr(os, name)))
-    disk.open, Parent.progress = TornFile, progress
+    disk.open, Parent.progress, Registry.sweep = TornFile, progress, sweep_unharmed

@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import os
 import shutil
 import time
@@ -6,6 +7,7 @@ import time
 import httpx
 import pytest
 
+from service.errors import explained
 from service.formats.json_text import loads
 from service.registry.history import encode_entry
 from tests.production.helpers import assert_scores_tiny, fit_request, refusal
@@ -110,7 +112,12 @@ def restored(tmp_path_factory):
     """A server on a copy of a registry. Each name has three versions, and is damaged as it says."""
     second_files = {}
     with Server(tmp_path_factory.mktemp("original")) as original:
-        for name in ["whole", "last-entry", *(f"{part}-{kind}" for part in ("file", "entry") for kind in DAMAGE)]:
+        for name in [
+            "whole",
+            "last-entry",
+            "newer",
+            *(f"{part}-{kind}" for part in ("file", "entry") for kind in DAMAGE),
+        ]:
             train(original.client, name)
             first = files(original, f"models/{name}/files/*")
             train(original.client, name)
@@ -120,6 +127,7 @@ def restored(tmp_path_factory):
         damage(second_files[f"file-{kind}"])
         damage(files(original, f"models/entry-{kind}/log/*")[1])
     DAMAGE["flipped"](files(original, "models/last-entry/log/*")[2])
+    files(original, "models/newer/log/*")[2].write_bytes(encode_entry({"format": 2}))
     copy = Server(tmp_path_factory.mktemp("restored"))
     shutil.copytree(original.settings["registry"], copy.settings["registry"])
     for folder in ("tmp", "jobs"):
@@ -161,6 +169,16 @@ def test_damage_fails_that_version_alone(restored, part, code, kind):
     assert score(restored, f"{name}@1").status_code == 404
     assert client.delete(f"/models/{name}?all=true").status_code == 204
     assert refusal(score(restored, name)) == (404, "model_not_found")
+
+
+def test_a_log_of_a_newer_format_fails_that_name_alone_and_keeps_its_files(restored):
+    assert refusal(score(restored, "newer")) == (500, "newer_format")
+    assert restored.client.get("/models").status_code == 200
+    assert len(files(restored, "models/newer/files/*")) == 3
+
+
+def test_a_registry_of_another_user_is_named_as_the_fault():
+    assert explained(PermissionError(errno.EACCES, "Permission denied")).code == "storage_denied"
 
 
 def test_a_damaged_last_entry_serves_no_guess_until_a_version_is_promoted(restored):

@@ -1,6 +1,7 @@
 import json
 import random
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -129,6 +130,9 @@ def test_a_killed_fit_fails_alone(holding, name):
 
 
 def test_a_fit_that_runs_out_of_memory_fails_alone(holding, name):
+    holding.faults.release_fits()
+    train(holding.client, f"{name}-small", algorithm="lda")  # So that the child has loaded its libraries.
+    holding.faults.hold_fits()
     draw = random.Random(0)
     table = {"x": [f"level {row % 4_000}" for row in range(8_000)], "y": draw.choices("ab", k=8_000)}
     place = start_job(holding.client, name, data=table, features=["x"], algorithm="lda", validation=None)
@@ -141,6 +145,16 @@ def test_a_fit_that_runs_out_of_memory_fails_alone(holding, name):
     assert_scores_tiny(holding.client, "steady")
     wait_until(lambda: is_gone(child))
     assert train(holding.client, name)["version"] == 1
+
+
+def test_a_server_that_holds_much_memory_still_keeps_its_child_warm(start_server):
+    script = "held = b'x' * 520_000_000; from service.cli import main; main()"
+    server = start_server(command=(sys.executable, "-c", script))
+    children = []
+    for _ in range(2):
+        train(server.client, "warm")
+        children.append(psutil.Process(server.process.pid).children())
+    assert children[0] == children[1] != []
 
 
 def test_a_client_that_leaves_cancels_its_fit_and_its_upload_goes(holding, name):

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from service.example import loans
+from tests.production.helpers import start_job
 from tests.servers import train
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -12,6 +13,8 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,re
 @pytest.mark.outside
 def test_schemathesis_finds_no_500_and_no_answer_that_departs_from_the_schema(start_server, tmp_path):
     server = start_server()
+    job = start_job(server.client, "tiny").removeprefix("/jobs/")
+    (tmp_path / "schemathesis.toml").write_text(f'[parameters]\n"path.id" = "{job}"\n')
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", CHECKS]
     command += ["--seed", "1", "--max-examples", "25", "--phases", "examples,coverage,fuzzing", "--no-color"]
     command += ["--generation-database", "none", "--request-timeout", "120", "--suppress-health-check", "all"]

@@ -4,18 +4,15 @@ from service.telemetry import Tally, Telemetry
 from tests.production.helpers import figures
 
 
-def test_callers_cannot_add_labels(client):
-    def probe(word):
-        client.get(f"/{word}")
-        client.get(f"/models/{word}")
-        client.get(f"/docs/assets/{word}")
-        client.post(f"/v2/models/{word}/infer", json={})
-        client.post("/predict", json={"model": word, "data": {"x": 1}})
-        client.request("PATCH", f"/models/{word}")
-        figures(client)
-        return set(figures(client))
-
-    assert probe("first") == probe("second")
+def test_callers_cannot_add_labels(client, name):
+    for path in (f"/{name}", f"/models/{name}", f"/docs/assets/{name}", f"/jobs/{name}"):
+        client.get(path)
+        client.request("PURGE", path)
+    client.post(f"/v2/models/{name}/infer", json={})
+    client.post("/predict", json={"model": name, "data": {"x": 1}})
+    series = figures(client)
+    assert not [each for each in series if name in each or "PURGE" in each]
+    assert series['oddsmith_requests_total{route="GET /models/{ref}",status="404"}'] >= 1
 
 
 def test_models_and_classes_past_the_bound_share_one_label_and_still_add_up():

@@ -77,7 +77,7 @@ class Model:
 
 def score_frame(encoding: Encoding, function: Callable[[Floats], Floats], frame: Frame, row_cost: int) -> Floats:
     """`function` of the terms of any number of rows, a block at a time."""
-    size = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // (row_cost + len(encoding.terms)))
+    size = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // (1 + row_cost + len(encoding.terms)))
     if frame.rows <= size:
         return function(encoding.expand(frame))
     blocks = in_threads(lambda rows: function(encoding.expand(frame.take(rows))), spans(frame.rows, size))

@@ -127,6 +127,14 @@ def test_an_unchanged_export_scores_exactly_as_its_source(client, name, algorith
     assert_works(client, model)
 
 
+def test_a_model_without_terms_is_trained_and_imported(client, name):
+    train(client, name, {"x": ["same"] * 20, "y": ["no", "yes", "yes", "yes"] * 5})
+    intercept_alone = equation() | {"coefficients": {"(Intercept)": math.log(3)}}
+    for model in (client.get(f"/models/{name}/export").json(), intercept_alone):
+        assert_works(client, post(client, "/models", 201, name=name, model=model))
+        assert post(client, "/proba", model=name, data={"x": "same"})["probabilities"] == [pytest.approx([0.25, 0.75])]
+
+
 def nested(depth):
     return {"deeper": nested(depth - 1)} if depth else {}
 

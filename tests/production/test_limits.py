@@ -74,16 +74,18 @@ def packed_gzip():
     return gzip.compress(b"x,y\n") + gzip.compress(b"0,1\n" * 2_500_000) * 400  # 4 GB.
 
 
-def packed_parquet():
-    file, wide = io.BytesIO(), pl.Series(["w" * 1_000], dtype=pl.Categorical)
-    pl.DataFrame({"x": wide.gather([0] * 50_000), "y": [0, 1] * 25_000}).cast({"x": pl.String}).write_parquet(file)
+def packed_zeros(write):
+    file = io.BytesIO()
+    write(pl.DataFrame({"x": pl.zeros(5_000_000, eager=True)}).with_columns(y="x"), file, compression="zstd")
     return file.getvalue()
+
+
+def packed_parquet():
+    return packed_zeros(pl.DataFrame.write_parquet)
 
 
 def packed_arrow():
-    file = io.BytesIO()
-    pl.DataFrame({"x": pl.zeros(5_000_000, eager=True)}).with_columns(y="x").write_ipc(file, compression="zstd")
-    return file.getvalue()
+    return packed_zeros(pl.DataFrame.write_ipc)
 
 
 def packed_workbook():
@@ -101,6 +103,13 @@ def test_a_packed_file_is_measured_unpacked(capped, pack):
     assert len(file) < 4_990_000
     response = capped.client.post("/train", data={"name": "big", "target": "y"}, files={"data": file})
     assert_over(capped, response, "max_upload", "unpacked")
+
+
+def test_long_text_that_a_parquet_file_holds_once_is_never_repeated_in_memory(capped):
+    file, text = io.BytesIO(), pl.Series(["w" * 10_000]).gather([0] * 200_000)  # 2 GB if written out.
+    pl.DataFrame({"x": text, "y": [0, 1] * 100_000}).write_parquet(file, statistics=False)
+    response = capped.client.post("/train", data={"name": "long", "target": "y"}, files={"data": file.getvalue()})
+    assert response.status_code == 201 and response.json()["rows"] == 200_000, response.text
 
 
 @pytest.mark.parametrize("path", ["/predict", "/proba", "/explain", "/metrics"])

@@ -203,3 +203,18 @@ def test_firth_converges_with_rare_levels_rare_classes_and_nearly_dependent_term
     model = fit(dataset(package, name), target)
     assert model.about["summary"]["estimator"] == "firth"
     assert model.about["summary"]["deviance"] < model.about["summary"]["null_deviance"]
+
+
+def test_awkward_tables_always_converge():
+    """Heavy tails, rare indicators and rare classes; the exact test still agrees with its dual."""
+    for seed in range(80):
+        rng = np.random.default_rng(seed)
+        rows, classes = rng.choice([20, 120]), rng.choice([2, 4, 6])
+        x = np.column_stack([rng.lognormal(0, 2.5, rows), rng.random(rows) < 0.07, rng.standard_cauchy(rows)])
+        scores = 3 * np.tanh(x) @ rng.normal(size=(3, classes)) + rng.gumbel(size=(rows, classes))
+        y = np.unique(scores.argmax(axis=1), return_inverse=True)[1]
+        if y.max():
+            default = fit(columns(x, y)).about["summary"]
+            assert (default["estimator"] == "maximum_likelihood") == overlap(x, y), seed
+            weak = fit(columns(x, y), params={"penalty": "lasso", "strength": 1e-4}).about["summary"]
+            assert weak["deviance"] <= weak["null_deviance"]

@@ -35,9 +35,9 @@ def not_converged() -> FitError:
 
 def solver(curvature: Floats) -> Callable[[Floats], Floats]:
     """Solves curvature · step = gradient, with a little added to the diagonal if rounding demands it."""
-    diagonal = np.maximum(np.diag(curvature), 1e-200)
     for damping in (0, 1e-12, 1e-8, 1e-4, 1):
-        damped = curvature + np.diag(damping * diagonal) if damping else curvature
+        sizes = np.abs(np.diag(curvature))
+        damped = curvature + np.diag(damping * (sizes + 1e-12 * sizes.max())) if damping else curvature
         factor, failed = scipy.linalg.lapack.dpotrf(damped, lower=True, clean=False)
         if not failed:
             break

@@ -16,13 +16,15 @@ from models.data.design import Design
 
 _MOST_NEWTON_STEPS = 100
 _MOST_FIRTH_STEPS = 1_000
+_SUSPECT_ERROR = 1e4  # A standard error, in log-odds.
 
 
 @dataclass(frozen=True)
 class Estimate:
     coefficients: Floats
     iterations: int
-    information: Floats | None = None
+    root: Floats | None = None
+    """R, with R'R the inverse of the information."""
     diagnostics: tuple[float, Floats, list[Floats]] | None = None
 
 
@@ -98,7 +100,13 @@ def maximum_likelihood(
         # Far outliers can keep the bound from settling; by then the exact test has ruled separation out.
         at_rounding = iteration > 20 and -np.vdot(point.gradient, step) < 1e-18 * design.total
         if largest_change(step, reach) < tolerance or at_rounding:
-            return Estimate(point.at + step, iteration, *point.extra)
+            information, diagnostics = point.extra
+            root = inverse_root(information)
+            # After a long step, probabilities that have rounded to 0 or 1 can pass for convergence.
+            rounded = root is None or np.abs(root * np.tile(reach, len(start))).max() > _SUSPECT_ERROR
+            if root is None or (rounded and separated(_MOST_NEWTON_STEPS, np.inf)):
+                break
+            return Estimate(point.at + step, iteration, root, diagnostics)
         if separated(iteration, point.value):
             return None
     if separated(_MOST_NEWTON_STEPS, np.inf):
@@ -127,11 +135,12 @@ def firth(design: Design, start: Floats, reach: Floats, tolerance: float) -> Est
         adjustment, curvature = design.sum(functools.partial(likelihood.firth_terms, at, root))
         damping /= 16
         solve = solver(information + curvature + np.diag(damping * unit))
-        return Point(at, value, gradient + adjustment, solve, (information, root), noise)
+        return Point(at, value, gradient + adjustment, solve, root, noise)
 
     steps = itertools.islice(descend(evaluate, start, secants=10), _MOST_FIRTH_STEPS)
     for iteration, (point, step) in enumerate(steps, 1):
-        information, root = point.extra
-        if np.linalg.norm(root @ point.gradient.ravel()) < tolerance + 10 * point.noise:  # In standard errors.
-            return Estimate(point.at + step, iteration, information)
+        # In standard errors. Nearer than 1e-5 the value stops telling steps apart, and far outliers then stall them.
+        remaining = np.linalg.norm(point.extra @ point.gradient.ravel())
+        if remaining < (tolerance if iteration < 200 else 1e-5) + 10 * point.noise:
+            return Estimate(point.at + step, iteration, point.extra)
     raise not_converged()

@@ -10,10 +10,9 @@ from pydantic import Field, model_validator
 from models.arrays import Floats, Json
 from models.checked import Checked
 from models.classifiers.base import Algorithm, Fitted
-from models.classifiers.basis import Basis, independent_terms, inverse_root, is_wide, varying_terms
+from models.classifiers.basis import Basis, independent_terms, is_wide, varying_terms
 from models.classifiers.linear import Linear
 from models.classifiers.logistic import likelihood
-from models.classifiers.logistic.descent import not_converged
 from models.classifiers.logistic.estimate import Estimate, approach, firth, maximum_likelihood, null_start
 from models.classifiers.logistic.penalised import Path, validated_strength
 from models.classifiers.logistic.separation import SeparationTest
@@ -126,10 +125,8 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool) -> _Soluti
     estimate = estimate or firth(working, start, reach, 1e-7 if final else 1e-5)
 
     root = None
-    if final and estimate.information is not None:
-        if (root := inverse_root(estimate.information)) is None:
-            raise not_converged()
-        root = root.reshape(len(root), design.classes - 1, -1)
+    if final and estimate.root is not None:
+        root = estimate.root.reshape(len(estimate.root), design.classes - 1, -1)
         root = root if plain else basis.restore(root)
     coefficients = estimate.coefficients if plain else basis.restore(estimate.coefficients)
     estimate = replace(estimate, coefficients=coefficients, iterations=passes + estimate.iterations)

@@ -84,7 +84,9 @@ class Path:
             # Moving every class together changes no probability; a trace of damping holds that still.
             curvature[np.diag_indices_from(curvature)] += l2 * is_slope + 1e-9 * curvature.diagonal().max()
             step = solve_lasso(curvature, gradient - curvature @ place, l1 * is_slope, place) - place
-            if np.abs(contrast @ step.reshape(shape)).max() < tolerance:
+            # With several classes a lasso's optimum can be a flat valley, along which only the objective settles.
+            gain = l1 * is_slope @ (np.abs(place) - np.abs(place + step)) - gradient @ step
+            if np.abs(contrast @ step.reshape(shape)).max() < tolerance or abs(gain) < 1e-14:
                 return (place + step).reshape(shape), steps
             for halving in range(40):
                 trial = evaluate(place + step * 0.5**halving)

@@ -30,10 +30,10 @@ def parse_request(payload: Payload, kind: type[Request]) -> Request:
         fields = _form_fields(payload.form, kind)
         return kind.parse(fields if payload.file is None else fields | {"data": payload.file})
     body = payload.read()
-    fields = _with_matrix(body) if len(body) > _MATRIX_FROM_BYTES else None
-    if fields is None or "keep" in fields:  # What is handed back must keep every digit, and its type.
-        fields = loads(body, exact=b'"keep"' in body)
-    return kind.parse(fields)
+    parsed = _with_matrix(body) if len(body) > _MATRIX_FROM_BYTES else None
+    if parsed is None or "keep" in parsed:  # What is handed back must keep every digit, and its type.
+        parsed = loads(body, exact=b'"keep"' in body)
+    return kind.parse(parsed)
 
 
 def read_table(data: Any, hints: Hints) -> Table:

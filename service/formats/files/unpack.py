@@ -7,8 +7,6 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
-
 from models.errors import quote
 from service.formats.files.faults import FORMATS, unreadable
 from service.formats.files.header import count_expected
@@ -16,22 +14,10 @@ from service.formats.files.hints import Hints
 
 _CHUNK = 1 << 20
 _SAMPLE_WORDS = 2000
-_MARKED = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_WIDE = ["utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
-_WESTERN = "cp1252"
-_OTHER_PAGES = [
-    *(f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 949, 950)),
-    "gb18030",
-]
-_NOT_WESTERN = re.compile(r"([^\0-\x7f])(?!\1)[^\0-\x7f\xa0]{2}|[a-z][£¥¯³¹¾¿][a-z]|\ufffd")
-
+_WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
+_WINDOWS = [*(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949, 950)), "gb18030"]
+_LEAST_CONFIDENCE = 0.03  # Below this a few words gave chardet nothing to go on, and the commonest page is likeliest.
 _CELL = re.compile(rb'[^\t\r\n,;"]+')
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
 def chunks(path: Path) -> Iterator[bytes]:
@@ -52,7 +38,7 @@ def gunzip(path: Path, scratch: Path, hints: Hints) -> Path:
 
 def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
     """`path` if it is UTF-8, or else `scratch` with the same text."""
-    encoding = _encoding(path, hints)
+    encoding = _encoding(path, hints.expected)
     if encoding == "utf-8":
         return path
     try:
@@ -66,23 +52,35 @@ def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
     return scratch
 
 
-def _encoding(path: Path, hints: Hints) -> str:
+def _encoding(path: Path, expected: set[str]) -> str:
     with path.open("rb") as file:
         head = file.read(4096)
-    for mark, encoding in _MARKED.items():
-        if head.startswith(mark):
-            return encoding
-    if len(_CONTROL.findall(head)) > 1 + len(head) / 25:
-        wide = charset_normalizer.from_bytes(head, cp_isolation=_WIDE).best()
-        if wide is None or not re.search("[\r\n{]", str(wide)):
-            raise unreadable(f"The file is not a table in a known format. Send {FORMATS}.")
-        return wide.encoding
+    if head.count(0) > 1 + len(head) / 25 or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _guess(head, _WIDE)[0]
     try:
         for _ in codecs.iterdecode(chunks(path), "utf-8"):
             pass
     except UnicodeDecodeError:
-        return _code_page(_foreign_cells(path), hints.expected)
-    return "utf-8"
+        cells = _foreign_cells(path)
+    else:
+        return "utf-8"
+    broken = [cell for cell in cells if cell.decode(errors="ignore").encode() != cell]
+    if 2 * len(broken) <= len(cells):
+        culprit = f", as in {quote(broken[0].decode(errors='replace'))}" if broken else ""
+        raise unreadable(f"The file mixes UTF-8 with another encoding{culprit}. Save it as UTF-8.")
+    named = {page: count_expected([cell.decode(page, "replace") for cell in cells], expected) for page in _WINDOWS}
+    pages = [page for page in _WINDOWS if named[page] == max(named.values())]  # The request's names are evidence.
+    encoding, confidence = _guess(b" ".join(cells), pages)
+    return "cp1252" if confidence < _LEAST_CONFIDENCE and "cp1252" in pages else encoding
+
+
+def _guess(sample: bytes, encodings: list[str]) -> tuple[str, float]:
+    import chardet
+
+    guess = chardet.detect(sample, include_encodings=encodings, no_match_encoding=None)
+    if guess["encoding"] is None:
+        raise unreadable(f"The file is not a table in a known format. Send {FORMATS}.")
+    return guess["encoding"], guess["confidence"]
 
 
 def _foreign_cells(path: Path) -> list[bytes]:
@@ -94,25 +92,3 @@ def _foreign_cells(path: Path) -> list[bytes]:
                 pass
             cells.update((cell, None) for cell in _CELL.findall(chunk) if not cell.isascii())
     return list(cells)[:_SAMPLE_WORDS]
-
-
-def _code_page(cells: list[bytes], expected: set[str]) -> str:
-    """Windows-1252 unless that misspells an expected name or gives no words; then charset-normalizer's guess.
-
-    Asked first, it takes a few Portuguese or Spanish words for Romanian or Polish.
-    """
-    broken = [cell for cell in cells if cell.decode(errors="ignore").encode() != cell]
-    if 2 * len(broken) <= len(cells):
-        culprit = f", as in {quote(broken[0].decode(errors='replace'))}" if broken else ""
-        raise unreadable(f"The file mixes UTF-8 with another encoding{culprit}. Save it as UTF-8.")
-    read = {page: [cell.decode(page, "replace") for cell in cells] for page in (_WESTERN, *_OTHER_PAGES)}
-    named = {page: count_expected(words, expected) for page, words in read.items()}
-    pages = [page for page in read if named[page] == max(named.values())]
-    odd = [word for word in read[_WESTERN] if _NOT_WESTERN.search(word)]
-    if _WESTERN in pages and 5 * len(odd) <= len(cells) and "\ufffd" not in "".join(odd):
-        return _WESTERN
-    # A short sample is repeated, since under some length every reading seems as good.
-    sample = b" ".join(cells * (1 + 20 // len(cells)))
-    others = [page for page in pages if read[page] != read[_WESTERN]] or pages
-    match = charset_normalizer.from_bytes(sample, cp_isolation=others, threshold=0.5).best()
-    return match.encoding if match else pages[0]

@@ -98,7 +98,8 @@ class PartedSource:
         self._read = functools.partial(_read_part, features)
 
     def column(self, feature: int) -> Floats | Ints:
-        return _typed(self.features[feature], self._table.column(self.features[feature].name))
+        values: Floats | Ints = _typed(self.features[feature], self._table.column(self.features[feature].name))
+        return values
 
     def run(self, work: Pass, labels: Ints, weights: Floats | None) -> Any:
         shares = [

@@ -4,6 +4,7 @@ Every input is a task, not scattered data, so that Dask can redo whatever a lost
 process be killed, the scheduler sees its connection close and drops all that it asked for.
 """
 
+import asyncio
 import contextlib
 import logging
 import time
@@ -27,7 +28,7 @@ except ImportError:
     raise UnavailableError("extra_missing", "Dask needs an extra: pip install 'oddsmith[dask]'.") from None
 
 _CONNECT_SECONDS = 2
-_FIRST_WORKER_SECONDS = 5
+_PATIENT_SECONDS = 5
 _NO_WORKER_SECONDS = 60
 _LOOK_SECONDS = 1
 _TASKS_A_THREAD = 8
@@ -39,8 +40,9 @@ def connected(address: str) -> Iterator[Any]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     dask: Any = distributed
     try:
-        client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False, name="oddsmith")
-    except (OSError, ValueError):
+        asyncio.run(_greet(dask, address))
+        client = dask.Client(address, timeout=_PATIENT_SECONDS, set_as_default=False, name="oddsmith")
+    except Exception:
         raise _unavailable("cannot be reached") from None
     try:
         yield client
@@ -49,11 +51,18 @@ def connected(address: str) -> Iterator[Any]:
             client.close(timeout=_CONNECT_SECONDS)
 
 
+async def _greet(dask: Any, address: str) -> None:
+    """A client would wait for ever on a port that takes connections and says nothing."""
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        connection = await dask.connect(address, **dask.Security().get_connection_args("client"))
+        await connection.close()
+
+
 class ClusterTable(ParquetTable):
     def __init__(self, files: list[ParquetFile], memory: int, client: Any) -> None:
         self._client, self._id = client, uuid.uuid4().hex
         with self._answering():
-            workers = self._workers(_FIRST_WORKER_SECONDS)
+            workers = self._workers(_PATIENT_SECONDS)
         self._threads = sum(worker["nthreads"] for worker in workers)
         super().__init__(files, memory, least_parts=self._threads)
         self._room = _KEPT_SHARE * sum(worker["memory_limit"] or memory for worker in workers)
@@ -106,9 +115,9 @@ class ClusterTable(ParquetTable):
             yield
         except distributed.KilledWorker:
             raise _unavailable("lost several workers over one part, most likely for lack of memory") from None
-        except ImportError:
-            raise tasks.mismatched() from None
         except Exception as error:
+            if isinstance(error, ImportError) or "deserialization of the task graph" in str(error):
+                raise tasks.mismatched() from None
             if isinstance(error, OSError | CancelledError) or self._client.status != "running":
                 raise _unavailable("was lost") from None
             raise

@@ -83,7 +83,9 @@ def seaweedfs(program, folder):
     with (folder / "log").open("wb") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as process:
         try:
             wait_until(lambda: answers(f"http://127.0.0.1:{options['s3.port']}/status"), 60, 0.2)
-            _make_bucket(options["s3.port"]).put_object(Bucket=BUCKET, Key="first", Body=b"grows a volume" * 999)
+            client = _make_bucket(options["s3.port"])
+            for number in range(20):  # A new server stalls some early write for 15 s, while it makes its volumes.
+                client.put_object(Bucket=BUCKET, Key=f"warm/{number}/file", Body=b"x" * 10_000)
             yield options["s3.port"]
         finally:
             process.kill()

@@ -67,9 +67,8 @@ def peak_memory(folder, file):
         done.set()
         watcher.join()
     size = int(file.stem) * (NUMBERS + CATEGORIES + 1) * 8
-    print(
-        f"| Peak memory, {int(file.stem):,} rows of {file.suffix[1:]} ({size / 1e6:.0f} MB of numbers) | {peak / 1e6:.0f} MB |"
-    )
+    what = f"{int(file.stem):,} rows of {file.suffix[1:]} ({size / 1e6:.0f} MB of numbers)"
+    print(f"| Peak memory, {what} | {peak / 1e6:.0f} MB |")
 
 
 def under_load(folder, server, file):
@@ -109,9 +108,8 @@ def main():
         print("\n### Without a peer\n\n| What | Figure |\n|---|--:|")
         with Server(folder, model_cache=1) as server:
             small = as_frame(*make_data(500, 6, 2)).to_dict("list")
-            print(
-                f"| A warm `/train` of 500 rows, validated | {duration(best_time(lambda: train(server.client, 's', small))[0])} |"
-            )
+            seconds, _ = best_time(lambda: train(server.client, "s", small))
+            print(f"| A warm `/train` of 500 rows, validated | {duration(seconds)} |")
             under_load(folder, server, files[2])
         for file in files:
             peak_memory(folder, file)

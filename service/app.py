@@ -17,6 +17,7 @@ from starlette.types import ASGIApp
 from models.errors import InvalidInputError, quote
 from service import logs
 from service.access import Access, Cors
+from service.batching import Batcher
 from service.errors import MethodError, NotFoundError, UnreadableError
 from service.gateway import Gateway
 from service.routes import inference, models, pages, scoring, system, training
@@ -39,9 +40,9 @@ class _Routes(FastAPI):
 
 def create_app(settings: Settings) -> ASGIApp:
     @contextlib.asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Batcher]]:
         async with running(settings) as gateway.services:
-            yield
+            yield {"batcher": Batcher(gateway.services, access)}
 
     routes = _Routes(
         title="oddsmith",
@@ -65,7 +66,8 @@ def create_app(settings: Settings) -> ASGIApp:
     ):
         routes.include_router(router)
     add_docs(routes)
-    gateway = Gateway(routes, scoring.DIRECT, Access(settings))
+    access = Access(settings)
+    gateway = Gateway(routes, scoring.DIRECT, access)
     return Cors(gateway, settings.allowed_origins) if settings.allowed_origins else gateway
 
 

@@ -1,65 +1,106 @@
 """One-row requests that are ready in the same turn of the event loop are scored together. None waits for more."""
 
 import asyncio
-from typing import Any
+import time
+from typing import Any, Protocol
 
-from models.errors import OddsmithError
-from service.calls import Reply
+from service.access import Access
+from service.bodies import Payload, body_limit
+from service.calls import JSON, wanted_type
 from service.formats.json_tables import table_from_json
 from service.formats.json_text import dumps
-from service.operations.scoring import score
-from service.registry.catalog import Catalog, Loaded
-from service.schemas.requests import ScoreRequest
-from service.telemetry import Telemetry
+from service.formats.requests import parse_request
+from service.gateway import record
+from service.operations.scoring import Scores, score
+from service.schemas.requests import PredictRequest, ProbaRequest, ScoreRequest
+from service.services import Services
 
+KINDS: dict[str, type[ScoreRequest]] = {"/predict": PredictRequest, "/proba": ProbaRequest}
+MOST_BYTES = 4_096
 _MOST_COST = 2e7
 
 
+class Waiting(Protocol):
+    """A request that has arrived whole. It must be answered or handed back, once."""
+
+    scope: Any
+    headers: dict[bytes, bytes]
+    body: bytearray
+
+    def answer(self, body: bytes) -> None:
+        """Send this JSON, with the status 200."""
+
+    def hand_back(self) -> None:
+        """Send the request by the ordinary route."""
+
+
 class Batcher:
-    """Only a batch in which nothing is out of the ordinary is answered here; otherwise each goes alone."""
+    """Answers only where nothing is out of the ordinary. On any fault, the ordinary route meets it again."""
 
-    def __init__(self, catalog: Catalog, telemetry: Telemetry) -> None:
-        self._catalog, self._telemetry = catalog, telemetry
-        self._waiting: dict[Any, list[tuple[ScoreRequest, Any, asyncio.Future[Reply | None]]]] = {}
+    def __init__(self, services: Services, access: Access) -> None:
+        self._services, self._access, self._loop = services, access, asyncio.get_running_loop()
+        self._batches: dict[tuple[type, str, type], tuple[ScoreRequest, list[Waiting], list[Any]]] = {}
 
-    def join(self, request: ScoreRequest) -> "asyncio.Future[Reply | None] | None":
-        """The reply to a plain one-row request, or None (now or later) if it must be scored by itself."""
-        row = _only_row(request.data)
-        if row is None or len(request.model_fields_set) > 2:
+    def offer(self, waiting: Waiting, alone: bool) -> None:
+        """`alone` says that no other request can arrive in this turn."""
+        arrived = time.perf_counter()
+        try:
+            request = self._plain_request(waiting)
+        except Exception:
+            request = None
+        if request is None or (row := _only_row(request.data)) is None:
+            waiting.hand_back()
+            return
+        if alone:
+            self._answer(request, [waiting], [row], arrived)
+            return
+        if not self._batches:
+            self._loop.call_soon(self._flush, arrived)
+        key = type(request), request.model, type(row)
+        _, callers, rows = self._batches.setdefault(key, (request, [], []))
+        callers.append(waiting)
+        rows.append(row)
+
+    def _plain_request(self, waiting: Waiting) -> ScoreRequest | None:
+        """The request, if it is admitted, is JSON both ways, comes from no web page and sets no option."""
+        headers, body = waiting.headers, bytes(waiting.body)
+        self._access.admit(waiting.scope, headers)
+        if body_limit(headers, self._services.settings)[1] or b"origin" in headers or wanted_type(headers) != JSON:
             return None
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._flush)
-        future = loop.create_future()
-        self._waiting.setdefault((type(request), request.model, type(row)), []).append((request, row, future))
-        return future
+        request = parse_request(Payload(len(body), body), KINDS[waiting.scope["path"]])
+        return request if len(request.model_fields_set) == 2 else None
 
-    def _flush(self) -> None:
-        waiting, self._waiting = self._waiting, {}
-        for batch in waiting.values():
-            replies: list[Reply] = []
-            try:
-                if loaded := self._catalog.ready(batch[0][0].model):
-                    replies = self._score(loaded, batch[0][0], [row for _, row, _ in batch])
-            except OddsmithError:
-                pass  # Each request will meet its own error, if it has one.
-            finally:
-                for position, (_, _, future) in enumerate(batch):
-                    if not future.done():
-                        future.set_result(replies[position] if replies else None)
+    def _flush(self, started: float) -> None:
+        batches, self._batches = self._batches, {}
+        for batch in batches.values():
+            self._answer(*batch, started)
 
-    def _score(self, loaded: Loaded, request: ScoreRequest, rows: list[Any]) -> list[Reply]:
-        model = loaded.model
-        if model.row_cost > _MOST_COST:
-            return []
-        reading = model.reader.clean(table_from_json(rows, model.encoding.names))
-        if reading is None:
-            return []
-        scores = score(loaded, request, reading)
-        self._telemetry.scored(scores.tally)
+    def _answer(self, request: ScoreRequest, callers: list[Waiting], rows: list[Any], started: float) -> None:
+        try:
+            scores = self._score(request, rows)
+        except Exception:
+            scores = None
+        if scores is None:
+            for waiting in callers:
+                waiting.hand_back()
+            return
         answer, field = scores.answer(), scores.field
         results = answer[field]
-        return [Reply(dumps(answer | {field: results[row : row + 1]})) for row in range(len(rows))]
+        for row, waiting in enumerate(callers):
+            answer[field] = results[row : row + 1]
+            waiting.answer(dumps(answer))
+        telemetry, route = self._services.telemetry, f"POST {waiting.scope['path']}"
+        seconds = time.perf_counter() - started
+        telemetry.scored(scores.tally())
+        for _ in callers:
+            record(telemetry, route, 200, None, seconds)
+
+    def _score(self, request: ScoreRequest, rows: list[Any]) -> Scores | None:
+        loaded = self._services.catalog.ready(request.model)
+        if loaded is None or loaded.model.row_cost > _MOST_COST:
+            return None
+        reading = loaded.model.reader.clean(table_from_json(rows, loaded.model.encoding.names))
+        return None if reading is None else score(loaded, request, reading)
 
 
 def _only_row(data: Any) -> Any:

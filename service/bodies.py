@@ -12,6 +12,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from models.errors import InvalidInputError, LimitError, over_limit, size_text
 from service.calls import Call, DisconnectedError
 from service.errors import UnreadableError
+from service.settings import Settings
 
 SMALL_BYTES = 1_000_000
 _WRITE_BYTES = 4_000_000
@@ -39,15 +40,19 @@ class Payload:
         return digest.hexdigest()
 
 
-async def receive_payload(call: Call) -> Payload:
-    """A body that is not multipart is JSON, whatever its Content-Type."""
-    headers, settings = call.headers, call.services.settings
+def body_limit(headers: dict[bytes, bytes], settings: Settings) -> tuple[int, bool]:
+    """The most bytes that a body may have, and whether it is a form. Any other is JSON, whatever its Content-Type."""
     if headers.get(b"content-encoding", b"identity") != b"identity":
         raise UnreadableError("content_encoding", "Compressed bodies are not read. Upload a gzip file as 'data'.")
     is_form = headers.get(b"content-type", b"")[:19].lower() == b"multipart/form-data"
     limit = settings.max_upload if is_form else settings.max_body
     if int(headers.get(b"content-length", 0)) > limit:
         raise _too_large(limit, is_form)
+    return limit, is_form
+
+
+async def receive_payload(call: Call) -> Payload:
+    limit, is_form = body_limit(call.headers, call.services.settings)
     if is_form:
         return await _receive_form(call, _chunks(call, 0, limit, is_form))
     message = await call.receive()

@@ -39,20 +39,6 @@ class Call:
     def header(self, name: bytes) -> str | None:
         return self.headers[name].decode("latin-1") if name in self.headers else None
 
-    def wanted_type(self) -> str:
-        """JSON, unless `Accept` prefers a table."""
-        accept = self.headers.get(b"accept", b"").lower()
-        if b"csv" not in accept and b"arrow" not in accept:
-            return JSON
-        from python_multipart.multipart import parse_options_header
-
-        offers = [(0.0, JSON)]
-        for kind, options in map(parse_options_header, accept.split(b",")[:20]):
-            quality = options.get(b"q", b"1")
-            if kind.decode("latin-1") in (JSON, CSV, ARROW) and quality.replace(b".", b"", 1).isdigit():
-                offers.append((float(quality), kind.decode()))
-        return max(offers, key=lambda offer: offer[0])[1]
-
     async def while_connected(self, work: Awaitable[Result]) -> Result:
         """Await `work`, once the body is read, and cancel it if the client goes away."""
 
@@ -90,3 +76,18 @@ class Reply:
             (folder / "reply").write_bytes(self.body)
             self.body = folder / "reply"
         return self
+
+
+def wanted_type(headers: dict[bytes, bytes]) -> str:
+    """JSON, unless `Accept` prefers a table."""
+    accept = headers.get(b"accept", b"").lower()
+    if b"csv" not in accept and b"arrow" not in accept:
+        return JSON
+    from python_multipart.multipart import parse_options_header
+
+    offers = [(0.0, JSON)]
+    for kind, options in map(parse_options_header, accept.split(b",")[:20]):
+        quality = options.get(b"q", b"1")
+        if kind.decode("latin-1") in (JSON, CSV, ARROW) and quality.replace(b".", b"", 1).isdigit():
+            offers.append((float(quality), kind.decode()))
+    return max(offers, key=lambda offer: offer[0])[1]

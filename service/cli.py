@@ -71,7 +71,7 @@ def _serve(settings: "Settings") -> None:
             port=settings.port,
             workers=settings.workers,
             loop="uvloop",
-            http="httptools",
+            http="service.connection:Connection",
             ws="none",
             lifespan="on",
             log_config=None,

@@ -1,4 +1,4 @@
-"""The one door: every request is admitted, counted and logged here, and every error leaves through here.
+"""The door of the ASGI app: requests are admitted, counted and logged here, and every error leaves through here.
 
 A FastAPI route costs more than scoring a row does, so the routes that score are called from here directly.
 """
@@ -20,13 +20,14 @@ from service.logs import event, log
 from service.operations.scoring import RefusedRowsError
 from service.pages import page_for_error
 from service.services import Services
+from service.telemetry import Telemetry
 from service.work.scratch import Scratch
 
 Handler = Callable[[Call], Awaitable[Reply]]
 
 _CLIENT_LEFT = 499
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"})
-_QUIET = frozenset({"GET /health", "GET /metrics"})
+_QUIET = frozenset({"POST /predict", "POST /proba", "POST /explain", "GET /health", "GET /metrics"})
 
 
 class Gateway:
@@ -71,13 +72,17 @@ class Gateway:
             if scratch.made:
                 await scratch.remove()
             route = f"POST {scope['path']}" if handler else _route(scope)
-            seconds = time.perf_counter() - started
-            services.telemetry.request(route, status or _CLIENT_LEFT, seconds)
-            routine = status == 200 and (handler or route in _QUIET or route.startswith(("GET /v2", "POST /v2")))
-            level = logging.DEBUG if routine else logging.INFO
-            if log.isEnabledFor(level):
-                event(level, "request", route=route, status=status, code=code, ms=round(1_000 * seconds, 2))
+            record(services.telemetry, route, status or _CLIENT_LEFT, code, time.perf_counter() - started)
         return None
+
+
+def record(telemetry: Telemetry, route: str, status: int, code: str | None, seconds: float) -> None:
+    """Count and log a request that has been answered."""
+    telemetry.request(route, status, seconds)
+    routine = status == 200 and (route in _QUIET or route.startswith(("GET /v2", "POST /v2")))
+    level = logging.DEBUG if routine else logging.INFO
+    if log.isEnabledFor(level):
+        event(level, "request", route=route, status=status, code=code, ms=round(1_000 * seconds, 2))
 
 
 def error_reply(error: OddsmithError, scope: Scope, headers: dict[bytes, bytes]) -> Reply:

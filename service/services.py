@@ -7,7 +7,6 @@ import os
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from service.batching import Batcher
 from service.errors import explained
 from service.logs import event
 from service.publishing import Publisher
@@ -34,7 +33,6 @@ class Services:
         self.registry = Registry(store)
         self.catalog = Catalog(self.registry, settings.model_cache)
         self.publisher = Publisher(self.registry, self.catalog)
-        self.batcher = Batcher(self.catalog, self.telemetry)
         self.pool = Pool(settings, self.catalog)
         self.board = JobBoard(store)
         slots = Slots(Path(os.environ.get(SHARED_FOLDER, folder)), settings)

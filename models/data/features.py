@@ -43,7 +43,7 @@ class Feature:
         return np.array(list(map(self.code, coded.values)), np.int32)[coded.codes]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Frame:
     """Rows of features, feature by feature: the number features' values, and the categories' codes.
 

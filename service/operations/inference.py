@@ -61,7 +61,7 @@ def answer(loaded: Loaded, request: InferRequest, table: Table) -> Reply:
         "id": request.id or uuid.uuid4().hex,
     }
     reply = Reply.of(body | {"outputs": outputs})
-    reply.tally = scores.tally
+    reply.tally = scores.tally()
     return reply
 
 

@@ -41,12 +41,21 @@ class Scores:
     reading: Reading
     probabilities: Floats
     threshold: float | None
-    predicted: Ints
-    tally: Tally
 
     @property
     def field(self) -> str:
         return _FIELDS[type(self.request)]
+
+    @property
+    def predicted(self) -> Ints:
+        return decide(self.probabilities, self.loaded.model.positive, self.threshold)
+
+    def tally(self) -> Tally:
+        (version, model), reading = self.loaded, self.reading
+        predicted = self.predicted if reading.valid is None else self.predicted[reading.valid]
+        counts = np.bincount(predicted, minlength=len(model.classes)).tolist()
+        invalid = len({problem["row"] for problem in reading.problems}) if reading.problems else 0
+        return Tally(version.name, version.number, model.classes, counts, invalid)
 
     def answer(self) -> Json:
         (version, model), request, reading = self.loaded, self.request, self.reading
@@ -104,16 +113,11 @@ class Scores:
 
 
 def score(loaded: Loaded, request: ScoreRequest, reading: Reading) -> Scores:
-    version, model = loaded
+    model = loaded.model
     threshold = model.threshold
     if type(request) is PredictRequest and request.threshold is not None:
         positive_class(model.classes, None, threshold := request.threshold)
-    probabilities = model.probabilities(reading.frame)
-    predicted = decide(probabilities, model.positive, threshold)
-    counts = np.bincount(predicted if reading.valid is None else predicted[reading.valid], minlength=len(model.classes))
-    invalid = len({problem["row"] for problem in reading.problems}) if reading.problems else 0
-    tally = Tally(version.name, version.number, model.classes, counts.tolist(), invalid)
-    return Scores(loaded, request, reading, probabilities, threshold, predicted, tally)
+    return Scores(loaded, request, reading, model.probabilities(reading.frame), threshold)
 
 
 class RefusedRowsError(InvalidInputError):
@@ -153,7 +157,7 @@ def answer(loaded: Loaded, request: ScoreRequest, table: Table, is_admin: bool) 
     if request.keep is not None:
         body["kept"] = {asked: table.cells(name) if table.rows else [] for asked, name in keep.items()}
     reply = Reply.of(body)
-    reply.tally = scores.tally
+    reply.tally = scores.tally()
     return reply
 
 
@@ -178,7 +182,7 @@ def in_child(
         write_table(out, media_type, source, list(keep.values()), scores.columns())
     headers = {"oddsmith-model": f"{loaded.version.name}@{loaded.version.number}"}
     media_type += "; charset=utf-8" if media_type == CSV else ""
-    return Reply(folder / "reply", 200, media_type, headers, scores.tally)
+    return Reply(folder / "reply", 200, media_type, headers, scores.tally())
 
 
 def _scored(loaded: Loaded, request: ScoreRequest, table: Table, is_admin: bool) -> tuple[Scores, dict[str, str]]:

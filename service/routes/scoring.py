@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from models.arrays import Json
 from service.access import Role
 from service.bodies import receive_payload
-from service.calls import ARROW, CSV, JSON, Call, Reply
+from service.calls import ARROW, CSV, JSON, Call, Reply, wanted_type
 from service.example import loans
 from service.formats.json_tables import table_from_json
 from service.formats.requests import check_rows, parse_request
@@ -35,13 +35,10 @@ _FORM = {"model": "loans"}
 
 
 async def score_rows(kind: type[ScoreRequest], call: Call) -> Reply:
-    services, media_type, is_admin = call.services, call.wanted_type(), call.role == Role.ADMIN
+    services, media_type, is_admin = call.services, wanted_type(call.headers), call.role == Role.ADMIN
     payload = await receive_payload(call)
     if payload.body is not None and media_type == JSON:
         request = parse_request(payload, kind)
-        batch = None if kind is ExplainRequest else services.batcher.join(request)
-        if batch is not None and (reply := await batch):
-            return reply
         loaded = await services.catalog.get(request.model)
         model = loaded.model
         table = table_from_json(request.data, model.encoding.names)

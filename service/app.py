@@ -24,6 +24,7 @@ from service.routes import inference, models, pages, scoring, system, training
 from service.routes.docs import add_docs
 from service.services import running
 from service.settings import Settings
+from service.work.memory import reuse_freed_memory
 
 _DESCRIPTION = """Post a table and get a stored, versioned classifier with an honest account of how good it is.
 
@@ -77,6 +78,7 @@ def create_server_app() -> ASGIApp:
     logs.configure(settings.log_level)
     app = create_app(settings)
     sys.setswitchinterval(0.0005)  # A thread that loads a model hands the interpreter back this often.
+    reuse_freed_memory()
     gc.freeze()  # What exists by now lives for ever, so collections need not pause to look at it.
     gc.set_threshold(20_000)
     logs.event(logging.INFO, "started", registry=settings.registry)

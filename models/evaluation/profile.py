@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 from models.arrays import Floats, Ints, Json
-from models.data.features import Frame, slots
+from models.data.features import Feature, Frame, slots
 from models.data.rows import Rows, stack
 from models.data.sources import Pass
 from models.errors import listing
@@ -25,15 +25,24 @@ def survey(rows: Rows) -> tuple[Json, list[Note]]:
     frame = stack(sample.source.run(Pass(_listed, operator.iadd, 8_192), sample.labels, None))
     labels = sample.select(sample.labels)
     shuffle = np.random.default_rng(0).permutation(len(labels))
-    leaks = [
-        feature.name
-        for feature, slot in zip(rows.features, slots(rows.features), strict=True)
-        if _gives_away(
-            (frame.codes if feature.levels else frame.numbers)[slot][shuffle],
-            labels[shuffle],
-            bool(feature.levels),
+    counts = np.bincount(labels)
+    unavoidable, chance = int(np.count_nonzero(counts)) - 1, 1 - np.square(counts / len(labels)).sum()
+
+    def gives_away(feature: Feature, slot: int) -> bool:
+        """Order shuffled rows by the feature, and count how often neighbours differ in class."""
+        values = (frame.codes if feature.levels else frame.numbers)[slot]
+        if feature.levels:
+            order = shuffle[np.argsort(values[shuffle])]
+            changes = np.diff(labels[order])[np.diff(values[order]) == 0]
+            return bool(len(changes) * chance >= 9 and np.count_nonzero(changes) <= _LEAK * len(changes) * chance)
+        by_chance = (len(labels) - 1) * chance
+        # Some of the rows cannot have more changes than all of them, so an eighth clears most features.
+        return bool(by_chance >= 9) and all(
+            np.count_nonzero(np.diff(labels[some[np.argsort(values[some])]])) - unavoidable <= _LEAK * by_chance
+            for some in (shuffle[: len(shuffle) // 8], shuffle)
         )
-    ]
+
+    leaks = [f.name for f, slot in zip(rows.features, slots(rows.features), strict=True) if gives_away(f, slot)]
     message = (
         f"{listing(leaks)} alone all but determines the label. If it is not known before the label is,"
         " exclude it: the model would look far better than it is."
@@ -58,40 +67,34 @@ def _listed(frame: Frame, labels: Ints, weights: Floats | None) -> list[Frame]:
     return [frame]
 
 
-def _gives_away(values: Floats | Ints, labels: Ints, is_category: bool) -> bool:
-    """Order shuffled rows by the feature, and count how often neighbours differ in class."""
-    order = np.argsort(values)
-    counts = np.bincount(labels)
-    changes = labels[order][1:] != labels[order][:-1]
-    if is_category:
-        changes, unavoidable = changes[np.diff(values[order]) == 0], 0
-    else:
-        unavoidable = int(np.count_nonzero(counts)) - 1
-    by_chance = len(changes) * (1 - np.square(counts / len(labels)).sum())
-    return bool(by_chance >= 9 and changes.sum() - unavoidable <= _LEAK * by_chance)
-
-
 def _number_summaries(rows: Rows, frame: Frame, labels: Ints, weights: Floats | None) -> Json:
     indices = sorted(rows.extents)[:_MOST_FEATURES]
     extents = [rows.extents[index] for index in indices]
     middle = np.array([extent.median for extent in extents])[:, None]
     unit = np.array([(extent.high - extent.low) or 1.0 for extent in extents])[:, None]
-    x = np.nan_to_num((np.reshape(frame.numbers[: len(indices)], (len(indices), frame.rows)) - middle) / unit)
+    x = np.reshape(frame.numbers[: len(indices)], (len(indices), frame.rows)) - middle
+    x /= unit
+    x[~np.isfinite(x)] = 0
+    tail = (frame.rows - 1) // 100
     weights = np.ones(frame.rows) if weights is None else weights
 
-    def centred(chosen: slice | Ints) -> tuple[Floats, Floats]:
+    def centred(chosen: Ints) -> tuple[Floats, Floats]:
         shares = weights[chosen] / max(weights[chosen].sum(), 1)
-        mean = (x[:, chosen] @ shares)[:, None]
-        return mean, (x[:, chosen] - mean) * np.sqrt(shares)
+        own = x.take(chosen, axis=1)
+        mean = (own @ shares)[:, None]
+        own -= mean
+        own *= np.sqrt(shares)
+        return mean, own
 
-    deviations = centred(slice(None))[1]
-    lengths = np.linalg.norm(deviations, axis=1, keepdims=True)
-    deviations /= np.where(lengths > 0, lengths, 1)
+    deviations = centred(np.arange(frame.rows))[1]
+    covariances = deviations @ deviations.T
+    lengths = np.sqrt(np.diag(covariances))
+    lengths = np.where(lengths > 0, lengths, 1)
     by_class = [centred(np.flatnonzero(labels == k)) for k in range(min(len(rows.classes), _MOST_CLASSES))]
     return {
         "numbers": [rows.features[index].name for index in indices],
-        "ranges": (middle + unit * np.quantile(x, [0.01, 0.99], axis=1).T).tolist() if indices else [],
-        "correlations": np.round(deviations @ deviations.T, 3).tolist(),
+        "ranges": (middle + unit * np.sort(x)[:, [tail, -1 - tail]]).tolist(),
+        "correlations": np.round(covariances / lengths / lengths[:, None], 3).tolist(),
         "class_means": [(middle + unit * mean)[:, 0].tolist() for mean, _ in by_class],
-        "class_deviations": [(unit[:, 0] * np.linalg.norm(rest, axis=1)).tolist() for _, rest in by_class],
+        "class_deviations": [(unit[:, 0] * np.sqrt(np.vecdot(rest, rest))).tolist() for _, rest in by_class],
     }

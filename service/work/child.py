@@ -19,6 +19,7 @@ from service.registry.catalog import Loaded
 from service.registry.store import Store, open_store
 from service.settings import Settings
 from service.work import channel
+from service.work.memory import reuse_freed_memory
 
 _RETIRE_ABOVE_BYTES = 500_000_000  # Allocators keep what they once took; a new process gives it back.
 _PROGRESS_SECONDS = 0.1
@@ -94,6 +95,7 @@ def _die_with_parent() -> None:
 
 def main() -> None:
     _silence_native_code()
+    reuse_freed_memory()
     with contextlib.suppress(OSError):  # When memory runs out, Linux takes this process and not the server.
         Path("/proc/self/oom_score_adj").write_text("1000")
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -25,6 +25,7 @@ _GAPS = sorted({*NUMBER_GAP_WORDS, QUOTED_NA.lower()})
 _USUAL_GAPS = ["", *(word for word in GAP_WORDS if word != "NaN")]
 """Those that a cast refuses."""
 
+_MEANINGFUL = {*_GAPS, "inf", "infinity", "true", "false"}
 _SPACES = " \u00a0\u202f\u2009'’"
 
 
@@ -40,6 +41,11 @@ _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 def is_gap_word(cells: pl.Series) -> pl.Series:
     """Which stripped cells are missing in a number column."""
     return cells.str.to_lowercase().is_in(_GAPS).fill_null(True)
+
+
+def is_plain_word(cell: str) -> bool:
+    """Whether a cell is text that no rule would change. Asking is far quicker than running the rules."""
+    return cell[:1].isalpha() and cell[-1] != " " and cell.isprintable() and cell.lower() not in _MEANINGFUL
 
 
 def parse(cells: pl.Series, mark: Mark) -> pl.Series:
@@ -67,9 +73,10 @@ def quick_numbers(frame: pl.DataFrame, mark: Mark | None) -> dict[str, Floats]:
     A column with a code or an integer that a float would round is left out.
     """
     floats = {column.name: column.to_numpy() for column in frame if column.dtype == pl.Float64}
-    if len(floats) == frame.width:
+    words = [c.name for c in frame if c.dtype == pl.String and len(c) and is_plain_word(c[0] or "")]
+    if len(floats) + len(words) == frame.width:
         return floats
-    frame, cell = frame.drop(floats), pl.all()
+    frame, cell = frame.drop(*floats, *words), pl.all()
     if mark != ".":
         foreign = cell.str.contains(".", literal=True)
         cell = pl.when(~foreign).then(cell.str.replace(",", ".", literal=True) if mark else cell)

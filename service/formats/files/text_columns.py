@@ -19,12 +19,14 @@ from service.formats.files.numbers import (
     QUOTED_NA,
     Mark,
     is_gap_word,
+    is_plain_word,
     parse,
 )
 from service.formats.files.series import factorize
 
 _BOOLEANS = {"true": True, "false": False}
 _STRAY_SHARE = 0.2
+_FEW = 1_000
 _ACCOUNTING = r"^\(([0-9][^()]*)\)$|^([0-9][^-]*)-$"
 
 
@@ -47,6 +49,8 @@ class Reading:
 def column_from_text(series: pl.Series, reading: Reading) -> Column:
     """Booleans, numbers, numbers with stray words, or text."""
     spelt, codes = factorize(series)
+    if 0 < len(spelt) <= _FEW and not reading.is_number and all(cell and is_plain_word(cell) for cell in spelt):
+        return Coded(spelt.to_list(), codes)
     cells = spelt.str.strip_chars().str.strip_chars("\0").str.replace_all("\r\n", "\n", literal=True)
     blank = (cells == "") | (cells == "NA") if reading.na_is_gap else cells == ""
     cells = _unmarked(cells.set(blank.fill_null(False), None))

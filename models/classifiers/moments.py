@@ -74,19 +74,21 @@ def class_moments(design: Design, detail: Detail) -> Moments:
 
 
 def _sums(classes: int, detail: Detail, means: Floats | None, block: Block) -> tuple[Floats, Floats]:
-    x = block.x[1:] if means is None else block.x[1:] - means.T[:, block.labels]
-    members = block.weigh((block.labels == np.arange(classes)[:, None]).astype(np.float64))
-    sums = members @ x.T
+    x = block.x if means is None else block.x - np.pad(means.T, ((1, 0), (0, 0)))[:, block.labels]
+    members = block.labels == np.arange(classes)[:, None]
+    if detail == "each":
+        products = np.zeros((classes, len(x), len(x)))
+        for own, rows in zip(products, map(np.flatnonzero, members), strict=True):
+            for part in spans(len(rows), block.parts()[0].stop):
+                taken = x.take(rows[part], axis=1, mode="clip")
+                if block.weights is not None:
+                    taken *= np.sqrt(block.weights[rows[part]])
+                own += taken @ taken.T
+        return products[:, 0, 1:], products[:, 1:, 1:]  # The row of ones gives the sums.
+    x, shares = x[1:], block.weigh(members.astype(np.float64))
+    sums = shares @ x.T
     if detail == "diagonal":
-        return sums, np.sum([members[:, part] @ np.square(x[:, part]).T for part in block.parts()], axis=0)
+        return sums, np.sum([shares[:, part] @ np.square(x[:, part]).T for part in block.parts()], axis=0)
     if block.weights is not None:
         x = x * np.sqrt(block.weights)
-    if detail == "pooled":
-        return sums, (x @ x.T)[None]
-    scatter = np.zeros((classes, len(x), len(x)))
-    for own, member in zip(scatter, members, strict=True):
-        rows = np.flatnonzero(member > 0)
-        for part in spans(len(rows), block.parts()[0].stop):
-            taken = x.take(rows[part], axis=1)
-            own += taken @ taken.T
-    return sums, scatter
+    return sums, (x @ x.T)[None]

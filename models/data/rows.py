@@ -86,11 +86,13 @@ class Rows:
         """About `size` random rows, as many of each class as it can give, weighted to stand for all."""
         if self.count <= size:
             return self
-        counts = np.bincount(self.select(self.labels), minlength=len(self.classes))
+        counts = self.class_weights
+        if self.weights is not None:
+            counts = np.bincount(self.select(self.labels), minlength=len(self.classes))
         rates = np.minimum(1, size / len(counts) / np.maximum(counts, 1))
-        draws = np.random.default_rng(0).random(len(self.labels), np.float32)
-        near = np.flatnonzero(draws < rates.max())
-        rows = near[(draws[near] < rates[self.labels[near]]) & self.used[near]]
+        random, total = np.random.default_rng(0), len(self.labels)
+        near = np.sort(random.choice(total, round(total * rates.max()), replace=False, shuffle=False))
+        rows = near[(random.random(len(near)) * rates.max() < rates[self.labels[near]]) & self.used[near]]
         weights = np.zeros(len(self.labels))
         weights[rows] = (1 if self.weights is None else self.weights[rows]) / rates[self.labels[rows]]
         return replace(self.only(rows), weights=weights)

@@ -218,3 +218,12 @@ def test_awkward_tables_always_converge():
             assert (default["estimator"] == "maximum_likelihood") == overlap(x, y), seed
             weak = fit(columns(x, y), params={"penalty": "lasso", "strength": 1e-4}).about["summary"]
             assert weak["deviance"] <= weak["null_deviance"]
+
+
+def test_firth_converges_on_many_rows_whose_classes_were_cut_from_the_features():
+    """Nearly every row is certain, so the information rests on the few at the cuts."""
+    x = np.random.default_rng(1).normal(size=(30_000, 12))
+    y = np.digitize(x[:, 0] + x[:, 1], [-1, 0, 1])
+    model = fit(columns(x, y))
+    assert model.about["summary"]["estimator"] == "firth" and model.about["summary"]["iterations"] < 120
+    assert (proba(model, columns(x, y)).argmax(axis=1) == y).mean() > 0.999

@@ -15,7 +15,7 @@ from models.classifiers.logistic.descent import Point, descend, not_converged, s
 from models.data.design import Design
 
 _MOST_NEWTON_STEPS = 100
-_MOST_FIRTH_STEPS = 1_000
+_MOST_FIRTH_TRIALS = 2_000
 _SUSPECT_ERROR = 1e4  # A standard error, in log-odds.
 
 
@@ -38,6 +38,13 @@ def null_start(design: Design, width: int) -> Floats:
 def largest_change(step: Floats, reach: Floats) -> float:
     """A bound on how far a step moves any row's log-odds."""
     return float((np.abs(step) @ reach).max())
+
+
+def helpful_sample(design: Design) -> Design | None:
+    """A sample for `approach`, if Newton's steps on all rows are dear and a sixth of them can show the curvature."""
+    rows, coefficients = design.rows.count, (1 + design.terms) * (design.classes - 1)
+    size = min(600 * coefficients, rows // 6)
+    return design.sample(size) if size >= 50 * coefficients and rows * (coefficients + 16) ** 2 > 5e7 else None
 
 
 def approach(design: Design, sample: Design, reach: Floats, tolerance: float) -> tuple[Floats, int]:
@@ -121,9 +128,12 @@ def firth(design: Design, start: Floats, reach: Floats, tolerance: float) -> Est
     straight, so a damping that grows with each refused step keeps steps short (Levenberg and Marquardt).
     """
     damping, unit = 4.0, np.tile(np.square(reach), len(start)) / len(reach)
+    trials = itertools.count()
 
     def evaluate(at: Floats, ceiling: float) -> Point | None:
         nonlocal damping
+        if next(trials) > _MOST_FIRTH_TRIALS:
+            raise not_converged()
         damping = min(100.0, 4 * damping)
         value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
         if (root := inverse_root(information)) is None:
@@ -137,8 +147,7 @@ def firth(design: Design, start: Floats, reach: Floats, tolerance: float) -> Est
         solve = solver(information + curvature + np.diag(damping * unit))
         return Point(at, value, gradient + adjustment, solve, root, noise)
 
-    steps = itertools.islice(descend(evaluate, start, secants=10), _MOST_FIRTH_STEPS)
-    for iteration, (point, step) in enumerate(steps, 1):
+    for iteration, (point, step) in enumerate(descend(evaluate, start, secants=10), 1):
         # In standard errors. Nearer than 1e-5 the value stops telling steps apart, and far outliers then stall them.
         remaining = np.linalg.norm(point.extra @ point.gradient.ravel())
         if remaining < (tolerance if iteration < 200 else 1e-5) + 10 * point.noise:

@@ -13,7 +13,14 @@ from models.classifiers.base import Algorithm, Fitted
 from models.classifiers.basis import Basis, independent_terms, is_wide, varying_terms
 from models.classifiers.linear import Linear
 from models.classifiers.logistic import likelihood
-from models.classifiers.logistic.estimate import Estimate, approach, firth, maximum_likelihood, null_start
+from models.classifiers.logistic.estimate import (
+    Estimate,
+    approach,
+    firth,
+    helpful_sample,
+    maximum_likelihood,
+    null_start,
+)
 from models.classifiers.logistic.penalised import Path, validated_strength
 from models.classifiers.logistic.separation import SeparationTest
 from models.classifiers.logistic.summary import coefficient_table, goodness_of_fit, in_data_units
@@ -91,8 +98,7 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool) -> _Soluti
     if is_wide(design):
         detail = f"{design.total:,.0f} rows cannot determine {design.terms + 1:,} terms. Set 'penalty' to 'ridge'."
         raise FitError("too_few_rows", detail)
-    size = 600 * (1 + design.terms) * (design.classes - 1)
-    sample = design.sample(size) if design.rows.count > 4 * size else None
+    sample = helpful_sample(design)
     # Terms that are plainly independent in a sample are so in all the rows.
     basis = independent_terms(sample, class_moments(sample, "pooled")) if sample else None
     if basis is None or not _is_plain(basis):

@@ -115,14 +115,16 @@ def _information(rows: Rowwise, block: Block) -> Floats:
             scaled = block.x[:, part] * deviations[part]
             information += scaled @ scaled.T
         return information
-    own = np.zeros((others * width, width))
+    own = np.zeros((others, width, width))  # Summed apart: as Σp − Σp², rows that are certain would drown the rest.
     for part in block.parts(others):
         x = block.x[:, part] if block.weights is None else block.x[:, part] * np.sqrt(block.weights[part])
-        stacked = (rows.fitted[:, None, part] * x).reshape(-1, x.shape[1])
+        fitted = rows.fitted[:, None, part]
+        stacked = (fitted * x).reshape(-1, x.shape[1])
         information -= stacked @ stacked.T
-        own += stacked @ x.T
-    for start in range(0, len(own), width):
-        information[start : start + width, start : start + width] += own[start : start + width]
+        scaled = np.multiply(np.sqrt(fitted * (1 - fitted)), x, out=stacked.reshape(others, width, -1))
+        own += scaled @ scaled.transpose(0, 2, 1)
+    for label, start in enumerate(range(0, len(information), width)):
+        information[start : start + width, start : start + width] = own[label]
     return information
 
 

@@ -4,9 +4,11 @@ import math
 import time
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from models.data.columns import Coded
 from models.data.table import ColumnTable
+from models.parallel import THREADS
 
 LEVELS = ["north", "east", "south", "west", "centre", "coast", "hills", "isles"]
 
@@ -43,9 +45,9 @@ def as_frame(numbers, codes, labels=None):
 
 
 def best_time(function, seconds=1.5):
-    """The quickest of up to 30 runs that fit in the time (two at least, unless one takes 5 s), and the result."""
+    """The quickest of up to 30 runs that fit in the time (two at least, as the first may compile), and the result."""
     times = []
-    while not times or (times[0] < 5 and len(times) < 30 and (len(times) < 2 or sum(times) < seconds)):
+    while len(times) < 2 or (len(times) < 30 and sum(times) < seconds):
         started = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - started)
@@ -73,12 +75,13 @@ def row(work, ours, peer, theirs, target="", show=duration, more_is_better=False
 
 def race(work, ours, peers, agree, target="", tolerance=1e-6):
     """Time us and each peer; report the fastest peer whose answer is within `tolerance` of ours."""
-    seconds, answer = best_time(ours)
+    with threadpool_limits(1, "blas"):
+        seconds, answer = best_time(ours)
     timed = []
     for name, attempts in peers.items():
         # A list holds one solver at ever tighter tolerances: it is timed at the first that is accurate enough.
         for attempt in attempts if isinstance(attempts, list) else [attempts]:
-            theirs, their_answer = best_time(attempt, 0.5)
+            theirs, their_answer = _at_its_best(attempt)
             if agree(answer, their_answer) <= tolerance:
                 timed.append((theirs, name))
                 break
@@ -86,6 +89,15 @@ def race(work, ours, peers, agree, target="", tolerance=1e-6):
                 break
     assert timed, f"{work}: no peer agrees with oddsmith to {tolerance}"
     row(work, seconds, min(timed)[1], min(timed)[0], target)
+
+
+def _at_its_best(function):
+    """A peer's time with BLAS on one thread or on all, whichever suits it. oddsmith holds it to one."""
+    results = []
+    for threads in {1, THREADS}:
+        with threadpool_limits(threads, "blas"):
+            results.append(best_time(function, 0.4))
+    return min(results, key=lambda result: result[0])
 
 
 def largest_difference(first, second):

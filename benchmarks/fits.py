@@ -21,7 +21,7 @@ from models.data.folds import Plan
 from models.spec import Spec
 from models.training import train
 
-TOLERANCES = (1e-4, 1e-6, 1e-8, 1e-10)
+TOLERANCES = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 
 
 class Problem:

@@ -24,7 +24,7 @@ from models.evaluation.metrics import Scored, evaluate
 from models.model import score_frame
 from models.spec import Limits, Note, Spec
 
-_AUTO_BUDGET = 4e10  # Multiplications in one fit: about a second, and `auto` makes thirty of each candidate.
+_AUTO_BUDGET = 4e10  # Multiplications to fit an algorithm's candidates: a second or so, which `auto` spends 30 times.
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,12 @@ def list_candidates(spec: Spec, size: Size, limits: Limits, held_bytes: float) -
                 raise
             notes.append(_skipped(algorithm.name, error.detail))
             continue
+        settings = algorithm.candidates(size)
         # However many the rows, a few passes over them are never too long.
-        if algorithm.cost(size) > max(_AUTO_BUDGET, 2e5 * size.rows):
+        if algorithm.cost(size) > max(_AUTO_BUDGET / len(settings), 2e5 * size.rows):
             notes.append(_skipped(algorithm.name, "It would take too long here; ask for it by name to try it."))
         else:
-            candidates += [Candidate(algorithm, algorithm.params.parse(p)) for p in algorithm.candidates(size)]
+            candidates += [Candidate(algorithm, algorithm.params.parse(p)) for p in settings]
     return candidates, notes
 
 

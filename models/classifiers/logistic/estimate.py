@@ -12,7 +12,7 @@ from models.arrays import Floats
 from models.classifiers.basis import inverse_root
 from models.classifiers.logistic import likelihood
 from models.classifiers.logistic.descent import Point, descend, not_converged, solver
-from models.data.design import Design
+from models.data.design import HELD_BYTES, Design
 
 _MOST_NEWTON_STEPS = 100
 _MOST_FIRTH_TRIALS = 2_000
@@ -43,7 +43,8 @@ def largest_change(step: Floats, reach: Floats) -> float:
 def helpful_sample(design: Design) -> Design | None:
     """A sample for `approach`, if Newton's steps on all rows are dear and a sixth of them can show the curvature."""
     rows, coefficients = design.rows.count, (1 + design.terms) * (design.classes - 1)
-    size = min(600 * coefficients, rows // 6)
+    ample = min(rows // 30, HELD_BYTES // (32 * coefficients))  # On very many rows a larger sample saves passes.
+    size = min(max(600 * coefficients, ample), rows // 6)
     return design.sample(size) if size >= 50 * coefficients and rows * (coefficients + 16) ** 2 > 5e7 else None
 
 

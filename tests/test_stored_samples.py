@@ -1,0 +1,53 @@
+"""What a released version wrote must open in every later one. Never rewrite a sample: add a folder for a new format.
+
+Each holds a model for every algorithm, trained on the 8 rows of TINY twice over, and a name with a history.
+"""
+
+import json
+import math
+import shutil
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from models.classifiers import ALGORITHMS
+from models.state import FORMAT
+from tests.servers import Server, post
+
+SAMPLES = Path(__file__).with_name("samples")
+
+# P(yes) at x = 1. The classes have means 1/4 and 3/4 and each a variance of 3/14, so the normal models' log-odds
+# are (9/16 − 1/16) / (2 × 3/14) = 7/6.
+NORMAL = 1 / (1 + math.exp(-7 / 6))
+EXPECTED = {"logistic": 0.75, "lda": NORMAL, "qda": NORMAL, "naive_bayes": NORMAL, "knn": 0.75, "null": 0.5}
+
+
+@pytest.fixture(scope="module", params=range(1, FORMAT + 1))
+def sample(request, tmp_path_factory):
+    source, folder = SAMPLES / f"format-{request.param}", tmp_path_factory.mktemp("sample")
+    shutil.copytree(source / "registry", folder / "registry")
+    with Server(folder) as server:
+        yield server.client, source
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_stored_model_and_its_export_still_score(sample, algorithm):
+    client, source = sample
+    export = json.loads((source / "exports" / f"{algorithm}.json").read_text())
+    post(client, "/models", 201, name=f"imported-{algorithm}", model=export)
+    for name in (algorithm, f"imported-{algorithm}"):
+        assert post(client, "/proba", model=name, data={"x": 1})["probabilities"][0][1] == approx(EXPECTED[algorithm])
+        assert post(client, "/metrics", model=name, threshold=0)["confusion_matrix"] == [[0, 8], [0, 8]]
+        assert client.get(f"/models/{name}/report").status_code == 200
+
+
+def test_a_history_is_read_whole(sample):
+    """Three versions with a category and gaps were added, the first promoted and the second deleted."""
+    client, _ = sample
+    versions = client.get("/models/history/versions").json()["versions"]
+    assert [(version["version"], version["live"]) for version in versions] == [(1, True), (3, False)]
+    rows = {"colour": ["blue", "red", None]}
+    assert [row[1] for row in post(client, "/proba", model="history", data=rows)["probabilities"]] == approx(
+        [0.25, 0.75, 0.5]
+    )

@@ -55,13 +55,9 @@ def best_time(function, seconds=1.5):
 
 
 def duration(seconds):
-    return (
-        f"{seconds:.2f} s"
-        if seconds >= 1
-        else f"{1e3 * seconds:.3g} ms"
-        if seconds >= 1e-3
-        else f"{1e6 * seconds:.0f} µs"
-    )
+    if seconds >= 0.999:
+        return f"{seconds:.2f} s"
+    return f"{1e3 * seconds:.3g} ms" if seconds >= 0.999e-3 else f"{1e6 * seconds:.0f} µs"
 
 
 def header(title):

@@ -30,7 +30,7 @@ def neighbours(terms, queries, stored=100_000, target=""):
         for jobs in (1, 2):
             fitted = KNeighborsClassifier(K, algorithm=search, n_jobs=jobs).fit(x, y)
             peers[f"scikit-learn {search}" + ", 2 jobs" * (jobs == 2)] = lambda fitted=fitted: fitted.predict_proba(new)
-    work = f"KNN, {queries:,} rows against {stored:,} × {terms}"
+    work = f"KNN, {queries:,} row{'s' * (queries > 1)} against {stored:,} × {terms}"
     race(work, ours, peers, largest_difference, target)
     if target:
         index = faiss.IndexFlatL2(terms)

@@ -23,6 +23,7 @@ from benchmarks.processes import ONE_CORE, OURS, PEERS, load, peer
 from tests.servers import Server, free_port, post, train
 
 ROWS = 10_000
+INFER = "/v2/models/model/infer"
 
 
 def rate(value):
@@ -46,6 +47,12 @@ def prepare(folder, client):
     return x[:1_000].tolist()
 
 
+def in_turns(folder, urls, body, connections):
+    """Each server's best of three runs, taken in turns so that the machine's moods fall on both."""
+    rounds = [[load(folder, url, body, connections, 1) for url in urls] for _ in range(3)]
+    return [max(runs, key=lambda run: run["rate"]) for runs in zip(*rounds, strict=True)]
+
+
 def one_row(folder, ours, onnx, rows):
     forms = {"matrix": rows[:1], "records": [{f"x{j}": value for j, value in enumerate(rows[0])}]}
     for route, field in (("proba", "probabilities"), ("predict", "predictions")):
@@ -53,7 +60,7 @@ def one_row(folder, ours, onnx, rows):
             body, path = {"model": "model", "data": data}, f"/{route}/{form}"
             assert largest_difference(post(ours, f"/{route}", **body)[field], post(onnx, path, **body)[field]) < 1e-5
             urls = ours.base_url.join(f"/{route}"), onnx.base_url.join(path)
-            busy, alone = ([load(folder, url, body, count) for url in urls] for count in (32, 1))
+            busy, alone = (in_turns(folder, urls, body, count) for count in (32, 1))
             work, name = f"One row, `/{route}`, {form}", "FastAPI + pydantic + onnxruntime"
             row(f"{work}, 32 connections", busy[0]["rate"], name, busy[1]["rate"], "3× / 4×", rate, True)
             row(f"{work}, one connection (median)", alone[0]["p50"], name, alone[1]["p50"], "1.5× / 2×")
@@ -62,6 +69,11 @@ def one_row(folder, ours, onnx, rows):
 def rows_a_second(folder, client, path, body, read, expected):
     assert largest_difference(np.reshape(read(post(client, path, **body)), (-1, 2)), expected) < 1e-5
     return 1_000 * load(folder, client.base_url.join(path), body, 4)["rate"]
+
+
+def as_tensor(rows):
+    tensor = {"name": "x", "shape": np.shape(rows), "datatype": "FP64", "data": np.ravel(rows).tolist()}
+    return {"inputs": [tensor], "outputs": [{"name": "predict_proba"}]}
 
 
 def first_score(client, path, body):
@@ -93,9 +105,13 @@ def logistic_servers(folder, server):
         race("FastAPI + pydantic + onnxruntime", onnx, "/proba/matrix", batch)
         race("FastAPI + orjson + onnxruntime, no checks", onnx, "/unchecked", batch)
     with start_mlserver(folder, port := free_port()) as mlserver:
-        tensor = {"name": "x", "shape": [1_000, 20], "datatype": "FP64", "data": np.ravel(rows).tolist()}
-        body = {"inputs": [tensor], "outputs": [{"name": "predict_proba"}]}
-        race("MLServer", mlserver, "/v2/models/model/infer", body, lambda answer: answer["outputs"][0]["data"])
+        race("MLServer", mlserver, INFER, as_tensor(rows), lambda answer: answer["outputs"][0]["data"])
+        for count, connections in ((1, 32), (1_000, 4)):
+            body, both = as_tensor(rows[:count]), (ours, mlserver)
+            assert largest_difference(*(post(each, INFER, **body)["outputs"][0]["data"] for each in both)) < 1e-5
+            own, theirs = in_turns(folder, [each.base_url.join(INFER) for each in both], body, connections)
+            work = f"Open Inference, {count:,} row{'s' * (count > 1)} (rows)"
+            row(work, count * own["rate"], "MLServer", count * theirs["rate"], "", rate, True)
     starts, memory = {"ours": [], "theirs": []}, {}
     for attempt in range(3):
         command = [*ONE_CORE, ".venv-kserve/bin/python", PEERS / "kserve_server.py", folder, port := free_port()]

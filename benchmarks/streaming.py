@@ -91,6 +91,7 @@ def main() -> None:
     parser.add_argument("--algorithms", nargs="+", default=["logistic", "lda", "qda", "naive_bayes"])
     options = parser.parse_args()
     size = size_text(8 * options.rows * options.features)
+    print("\n### Larger than memory\n")
     print(f"{options.rows:,} rows × {options.features} features ({size}), ODDSMITH_FIT_MEMORY={options.memory}\n")
     print("| Request | Seconds | Peak memory, all processes | Largest difference from the fit in memory |")
     print("|---|--:|--:|--:|")

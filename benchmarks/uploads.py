@@ -26,24 +26,23 @@ def write_files(folder, rows):
 
 
 def upload(client, path, file, **fields):
-    """By curl, so that the client's own speed does not count. The answer is left beside the file."""
+    """Seconds by curl's clock, so that the client's own speed does not count. The answer is left beside the file."""
     form = [part for name, value in {"data": f"@{file}", **fields}.items() for part in ("-F", f"{name}={value}")]
     answer = file.with_name("answer")
     command = ["curl", "-sS", "--fail", "--noproxy", "*", "-H", "Accept: text/csv", "-H", "Expect:", "-o", answer]
-    subprocess.run([*command, *form, str(client.base_url.join(path))], check=True)
-    return answer
+    return float(subprocess.check_output([*command, "-w", "%{time_total}", *form, str(client.base_url.join(path))]))
 
 
 def races(ours, theirs, file):
     what, both = f"{int(file.stem):,} rows of {'CSV' if file.suffix == '.csv' else 'Parquet'}", (ours, theirs)
     fields = {"name": "m", "target": "y", "validation": "null"}
-    times = [best_time(lambda c=client: upload(c, "/train", file, **fields), 3)[0] for client in both]
+    runs = range(3 if int(file.stem) > 100_000 else 30)
+    times = [min(upload(client, "/train", file, **fields) for _ in runs) for client in both]
     row(f"Upload to stored model, {what}", times[0], "FastAPI + pandas + scikit-learn", times[1], "2× / 4×")
     times, tables = [], []
     for client in both:
-        seconds, answer = best_time(lambda c=client: upload(c, "/proba", file, model="m"), 3)
-        times.append(seconds)
-        tables.append(pd.read_csv(answer)["probability_1"])
+        times.append(min(upload(client, "/proba", file, model="m") for _ in runs))
+        tables.append(pd.read_csv(file.with_name("answer"))["probability_1"])
     assert largest_difference(*tables) < 1e-5
     row(f"Upload to scored file, {what}", times[0], "FastAPI + pandas + scikit-learn", times[1], "2× / 4×")
 

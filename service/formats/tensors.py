@@ -9,7 +9,7 @@ import numpy as np
 from models.data.table import ColumnTable, Table, match_names
 from models.errors import InvalidInputError, quote
 from service.errors import UnreadableError
-from service.formats.json_tables import table_from_json
+from service.formats.json_tables import number_matrix, table_from_json
 from service.formats.json_text import loads
 from service.formats.requests import check_rows
 from service.schemas.inference import InferRequest, InputTensor
@@ -53,6 +53,8 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
     width = first.shape[1] if len(first.shape) == 2 else 1 if len(features) == 1 else len(flat)
     if not width:
         raise _bad(first, "has no features")
+    if isinstance(flat, list) and first.datatype.startswith("FP") and (numbers := number_matrix(flat, 1)) is not None:
+        flat = numbers
     if isinstance(flat, np.ndarray) and flat.dtype.kind == "i" and not np.array_equal(flat, flat.clip(-_EXACT, _EXACT)):
         flat = flat.tolist()  # These may be a category's codes, which floats would round.
     if isinstance(flat, np.ndarray):

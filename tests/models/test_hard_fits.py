@@ -227,3 +227,11 @@ def test_firth_converges_on_many_rows_whose_classes_were_cut_from_the_features()
     model = fit(columns(x, y))
     assert model.about["summary"]["estimator"] == "firth" and model.about["summary"]["iterations"] < 120
     assert (proba(model, columns(x, y)).argmax(axis=1) == y).mean() > 0.999
+
+
+def test_firth_is_not_thrown_by_rare_levels_of_a_rare_class():
+    """In a saturated table Firth's estimate adds a half to each cell."""
+    level = np.repeat(np.arange(60), 150)
+    model = fit({"level": [f"l{code}" for code in level], "y": (level == 7).astype(int)})
+    assert proba(model, {"level": ["l7", "l8"]})[:, 1] == approx([150.5 / 151, 0.5 / 151])
+    assert model.about["summary"]["iterations"] < 25

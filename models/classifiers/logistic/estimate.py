@@ -16,6 +16,7 @@ from models.data.design import HELD_BYTES, Design
 
 _MOST_NEWTON_STEPS = 100
 _MOST_FIRTH_TRIALS = 2_000
+_CAUTIOUS_STEPS = 2
 _SUSPECT_ERROR = 1e4  # A standard error, in log-odds.
 
 
@@ -129,7 +130,7 @@ def firth(design: Design, start: Floats, reach: Floats, tolerance: float) -> Est
     straight, so a damping that grows with each refused step keeps steps short (Levenberg and Marquardt).
     """
     damping, unit = 4.0, np.tile(np.square(reach), len(start)) / len(reach)
-    trials = itertools.count()
+    trials, taken = itertools.count(), itertools.count()
 
     def evaluate(at: Floats, ceiling: float) -> Point | None:
         nonlocal damping
@@ -143,7 +144,8 @@ def firth(design: Design, start: Floats, reach: Floats, tolerance: float) -> Est
         value += float(np.log(np.diag(root)).sum())
         if noise > 0.01 or not value - noise <= ceiling:
             return None
-        adjustment, curvature = design.sum(functools.partial(likelihood.firth_terms, at, root))
+        terms = functools.partial(likelihood.firth_terms, at, root, next(taken) < _CAUTIOUS_STEPS)
+        adjustment, curvature = design.sum(terms)
         damping /= 16
         solve = solver(information + curvature + np.diag(damping * unit))
         return Point(at, value, gradient + adjustment, solve, root, noise)

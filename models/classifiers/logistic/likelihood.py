@@ -11,6 +11,7 @@ from models.arrays import Floats
 from models.data.design import Block
 
 _LEAST_MARGIN = -700.0  # exp overflows soon after.
+_CAUTION = 0.5
 
 
 class Rowwise(NamedTuple):
@@ -74,11 +75,14 @@ def diagnostics(coefficients: Floats, block: Block) -> tuple[float, Floats, list
     return float(block.weigh(rows.loss).sum()), *_diagnostics(rows, block)
 
 
-def firth_terms(coefficients: Floats, root: Floats, block: Block) -> tuple[Floats, Floats]:
+def firth_terms(coefficients: Floats, root: Floats, cautious: bool, block: Block) -> tuple[Floats, Floats]:
     """The gradient of −log|I| / 2, where root' root = I⁻¹, and a stand-in for its curvature.
 
     With Q_ab = x' [I⁻¹]_ab x and W = diag(p) − pp', a row adds −x W (diag(Q) − 2Qp) / 2 to the gradient. It acts
     like half a count more in every class for each unit of its leverage, tr(QW) / (classes − 1).
+
+    A row that is badly predicted has a large gradient and little curvature, so a rare level of such rows is thrown
+    far past its answer. `cautious` adds their curvature halfway to what was observed.
     """
     rows, width = rowwise(coefficients, block), len(block.x)
     p = rows.fitted
@@ -98,7 +102,12 @@ def firth_terms(coefficients: Floats, root: Floats, block: Block) -> tuple[Float
         leverage = np.maximum((p * (own - along_fitted)).sum(axis=0), 0) / len(p)
         u = own - 2 * along_fitted
         adjustment = p * (u - (p * u).sum(axis=0))
-    added = block._replace(weights=block.weigh(leverage) * (len(p) + 1) / 2)
+    counts = leverage * (len(p) + 1) / 2
+    if cautious:
+        halfway = p + rows.residuals / 2
+        counts += _CAUTION * np.square(rows.residuals).max(axis=0)
+        rows = rows._replace(fitted=halfway, variance=None if rows.variance is None else halfway[0] * (1 - halfway[0]))
+    added = block._replace(weights=block.weigh(counts))
     return -0.5 * block.weigh(adjustment) @ block.x.T, _information(rows, added)
 
 

@@ -70,9 +70,8 @@ def main() -> None:
     parser.add_argument("--solvers", nargs="+", choices=_TOLERANCES, default=["newton", "lbfgs"])
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(
-        f"\n### On Dask\n\n{options.rows:,} rows × {options.features} features, {options.workers} workers of one thread\n"
-    )
+    print("\n### On Dask\n")
+    print(f"{options.rows:,} rows × {options.features} features, {options.workers} workers of one thread\n")
     print("| Fit | Seconds from Parquet | Of which fitting | Largest difference from ours | Time over ours |")
     print("|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as temporary, Cluster(temporary, options.workers, "6GB") as cluster:

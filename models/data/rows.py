@@ -86,9 +86,7 @@ class Rows:
         """About `size` random rows, as many of each class as it can give, weighted to stand for all."""
         if self.count <= size:
             return self
-        counts = self.class_weights
-        if self.weights is not None:
-            counts = np.bincount(self.select(self.labels), minlength=len(self.classes))
+        counts = (self if self.weights is None else replace(self, weights=None)).class_weights
         rates = np.minimum(1, size / len(counts) / np.maximum(counts, 1))
         random, total = np.random.default_rng(0), len(self.labels)
         near = np.sort(random.choice(total, round(total * rates.max()), replace=False, shuffle=False))

@@ -32,7 +32,7 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
         check_rows(tensor.shape[0] if tensor.shape else 1, max_rows)
         size = (tensor.parameters or {}).get("binary_data_size")
         if size is None:
-            flat = _from_json(tensor)
+            flat: Any = _from_json(tensor)
         elif type(size) is int and 0 <= size <= len(binary):
             flat, binary = _from_binary(tensor, binary[:size]), binary[size:]
         else:

@@ -70,6 +70,12 @@ class Reply:
     def of(cls, value: Any, status: int = 200, headers: dict[str, str] | None = None) -> "Reply":
         return cls(dumps(value), status, headers=headers)
 
+    def taken_in(self) -> "Reply":
+        """Move a small body out of its scratch file, as streaming it would take longer than sending it."""
+        if isinstance(self.body, Path) and self.body.stat().st_size <= _IN_MEMORY_BYTES:
+            self.body = self.body.read_bytes()
+        return self
+
     def set_aside(self, folder: Path) -> "Reply":
         """Move a large body to a scratch file, from which the serving process streams it."""
         if isinstance(self.body, bytes) and len(self.body) > _IN_MEMORY_BYTES:

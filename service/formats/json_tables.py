@@ -96,7 +96,7 @@ class Lists(Table):
 
     def numbers(self, names: Sequence[str]) -> Floats | None:
         if names == self._names:
-            return number_matrix(list(chain.from_iterable(self._rows)), len(names))
+            return _matrix(list(chain.from_iterable(self._rows)), len(names))
         positions = {name: position for position, name in enumerate(self._names)}
         return _numbers(self._rows, [positions[name] for name in names]) if self.has(names) else None
 
@@ -104,13 +104,12 @@ class Lists(Table):
 def _numbers(rows: list[Any], keys: Sequence[Any]) -> Floats | None:
     try:
         picked = map(itemgetter(*keys), rows)
-        return number_matrix(list(chain.from_iterable(picked) if len(keys) > 1 else picked), len(keys))
+        return _matrix(list(chain.from_iterable(picked) if len(keys) > 1 else picked), len(keys))
     except KeyError:
         return None
 
 
-def number_matrix(cells: list[Any], width: int) -> Floats | None:
-    """Cells as rows of this width, if all are JSON numbers."""
+def _matrix(cells: list[Any], width: int) -> Floats | None:
     if not set(map(type, cells)) <= _NUMBER_TYPES:
         return None
     try:

@@ -9,7 +9,8 @@ import numpy as np
 from models.data.table import ColumnTable, Table, match_names
 from models.errors import InvalidInputError, quote
 from service.errors import UnreadableError
-from service.formats.json_tables import number_matrix, table_from_json
+from service.formats.json_arrays import FROM_BYTES, loads_with_array
+from service.formats.json_tables import table_from_json
 from service.formats.json_text import loads
 from service.formats.requests import check_rows
 from service.schemas.inference import InferRequest, InputTensor
@@ -20,7 +21,8 @@ _EXACT = 2**53
 def parse_inference(body: bytes, header_length: str | None) -> tuple[InferRequest, memoryview]:
     """The request, and the binary tensors that follow its JSON."""
     if header_length is None:
-        return InferRequest.parse(loads(body)), memoryview(b"")
+        parsed = loads_with_array(body, "inputs", 0, "data") if len(body) > FROM_BYTES else None
+        return InferRequest.parse(parsed or loads(body)), memoryview(b"")
     if not (header_length.isdecimal() and len(header_length) < 12 and int(header_length) <= len(body)):
         raise UnreadableError("invalid_tensor", "Inference-Header-Content-Length is not a length within the body.")
     return InferRequest.parse(loads(body[: int(header_length)])), memoryview(body)[int(header_length) :]
@@ -32,7 +34,7 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
         check_rows(tensor.shape[0] if tensor.shape else 1, max_rows)
         size = (tensor.parameters or {}).get("binary_data_size")
         if size is None:
-            flat: Any = _from_json(tensor)
+            flat = _from_json(tensor)
         elif type(size) is int and 0 <= size <= len(binary):
             flat, binary = _from_binary(tensor, binary[:size]), binary[size:]
         else:
@@ -53,8 +55,6 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
     width = first.shape[1] if len(first.shape) == 2 else 1 if len(features) == 1 else len(flat)
     if not width:
         raise _bad(first, "has no features")
-    if isinstance(flat, list) and first.datatype.startswith("FP") and (numbers := number_matrix(flat, 1)) is not None:
-        flat = numbers
     if isinstance(flat, np.ndarray) and flat.dtype.kind == "i" and not np.array_equal(flat, flat.clip(-_EXACT, _EXACT)):
         flat = flat.tolist()  # These may be a category's codes, which floats would round.
     if isinstance(flat, np.ndarray):
@@ -62,8 +62,12 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
     return table_from_json([flat[start : start + width] for start in range(0, len(flat), width)], features)
 
 
-def _from_json(tensor: InputTensor) -> list[Any]:
+def _from_json(tensor: InputTensor) -> Any:
     data = tensor.data
+    if isinstance(data, np.ndarray):
+        if data.ndim == 1 or tensor.shape[1:] == [data.shape[1]]:
+            return data.ravel()
+        data = data.tolist()
     if not isinstance(data, list):
         raise _bad(tensor, "has no list under 'data'")
     if not data or set(map(type, data)) != {list}:

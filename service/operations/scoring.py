@@ -182,7 +182,7 @@ def in_child(
         write_table(out, media_type, source, list(keep.values()), scores.columns())
     headers = {"oddsmith-model": f"{loaded.version.name}@{loaded.version.number}"}
     media_type += "; charset=utf-8" if media_type == CSV else ""
-    return Reply(folder / "reply", 200, media_type, headers, scores.tally())
+    return Reply(folder / "reply", 200, media_type, headers, scores.tally()).taken_in()
 
 
 def _scored(loaded: Loaded, request: ScoreRequest, table: Table, is_admin: bool) -> tuple[Scores, dict[str, str]]:

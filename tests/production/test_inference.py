@@ -57,12 +57,23 @@ def test_health_and_metadata(client, pair):
         [tensor("Z", [3], [0, 0, 1]), tensor("x", [3, 1], [[0], [1], [0]]), tensor("extra", [3], list("abc"), "BYTES")],
     ],
 )
-def test_json_tensors(client, pair, inputs):
-    answer = post(client, f"{pair}/infer", id="42", inputs=inputs, outputs=BOTH, model_name="infer-pair")
+@pytest.mark.parametrize("padding", [0, 5_000], ids=["short", "parsed at once"])
+def test_json_tensors(client, pair, inputs, padding):
+    others = {"model_name": "infer-pair", "parameters": {"note": "[" * padding}}
+    answer = post(client, f"{pair}/infer", id="42", inputs=inputs, outputs=BOTH, **others)
     labels, shares = answer.pop("outputs")
     assert answer == {"model_name": "infer-pair", "model_version": "1", "id": "42"}
     assert labels == tensor("predict", [3], [1, 1, 1], "INT64")
     assert shares == tensor("predict_proba", [3, 2], pytest.approx(EXPECTED))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [[0.5] * 1_999 + [odd] for odd in ([0.5], None, "many", True)] + [[0.5] * 1_999, [[0.5] * 1_000] * 2],
+    ids=["nested", "gap", "word", "boolean", "short", "transposed"],
+)
+def test_a_long_json_tensor_is_checked_as_a_short_one_is(client, pair, data):
+    assert post(client, f"{pair}/infer", 422, inputs=[tensor("all", [1_000, 2], data)])["error"]
 
 
 @pytest.mark.parametrize("datatype", ["FP16", "FP32", "FP64", "INT8", "INT64", "UINT8", "UINT32", "UINT64"])

@@ -133,10 +133,11 @@ class _Gathered:
 
 def _file_mark(cells: pl.DataFrame, grid: Grid) -> Mark | None:
     """The decimal mark of the file as a whole; None if it is in doubt."""
-    proven = proven_marks(cells)
     if grid.separator in _EITHER_MARK:
+        proven = proven_marks(cells)
         return proven.pop() if len(proven) == 1 else None
-    return None if "," in proven else "."
+    has_commas = "," in "".join(cell for column in cells.to_dict(as_series=False).values() for cell in column if cell)
+    return None if has_commas and "," in proven_marks(cells) else "."
 
 
 def _one_ahead(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -89,7 +89,7 @@ class Batcher:
         for row, waiting in enumerate(callers):
             answer[field] = results[row : row + 1]
             waiting.answer(dumps(answer))
-        telemetry, route = self._services.telemetry, f"POST {waiting.scope['path']}"
+        telemetry, route = self._services.telemetry, f"POST {callers[0].scope['path']}"
         seconds = time.perf_counter() - started
         telemetry.scored(scores.tally())
         for _ in callers:

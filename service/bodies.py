@@ -153,7 +153,7 @@ class _Form:
 
     def _part_data(self, data: bytes, start: int, end: int) -> None:
         if self._name == "data":
-            self._spool.add(memoryview(data)[start:end] if type(data) is bytes else data[start:end])
+            self._spool.add(memoryview(data)[start:end])
             return
         self._bytes += end - start
         if self._bytes > self._most_bytes:

@@ -34,13 +34,11 @@ def survey(rows: Rows) -> tuple[Json, list[Note]]:
         if feature.levels:
             order = shuffle[np.argsort(values[shuffle])]
             changes = np.diff(labels[order])[np.diff(values[order]) == 0]
-            return bool(len(changes) * chance >= 9 and np.count_nonzero(changes) <= _LEAK * len(changes) * chance)
-        by_chance = (len(labels) - 1) * chance
+            return _are_few(np.count_nonzero(changes), len(changes) * chance)
         # Some of the rows cannot have more changes than all of them, so an eighth clears most features.
-        return bool(by_chance >= 9) and all(
-            np.count_nonzero(np.diff(labels[some[np.argsort(values[some])]])) - unavoidable <= _LEAK * by_chance
-            for some in (shuffle[: len(shuffle) // 8], shuffle)
-        )
+        orders = (some[np.argsort(values[some])] for some in (shuffle[: len(shuffle) // 8], shuffle))
+        by_chance = (len(labels) - 1) * chance
+        return all(_are_few(np.count_nonzero(np.diff(labels[order])) - unavoidable, by_chance) for order in orders)
 
     leaks = [f.name for f, slot in zip(rows.features, slots(rows.features), strict=True) if gives_away(f, slot)]
     message = (
@@ -65,6 +63,10 @@ def score_histograms(scored: Scored, positive: int | None) -> list[list[int]]:
 
 def _listed(frame: Frame, labels: Ints, weights: Floats | None) -> list[Frame]:
     return [frame]
+
+
+def _are_few(changes: int | np.integer, by_chance: float) -> bool:
+    return bool(by_chance >= 9 and changes <= _LEAK * by_chance)
 
 
 def _number_summaries(rows: Rows, frame: Frame, labels: Ints, weights: Floats | None) -> Json:

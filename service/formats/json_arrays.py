@@ -1,10 +1,11 @@
 """JSON in which one long list of numbers is parsed straight into an array, with no Python object for each."""
 
+import functools
+import operator
 from typing import Any
 
 import numpy as np
 
-from models.arrays import Floats
 from service.formats.json_text import dumps
 
 FROM_BYTES = 4_096
@@ -25,25 +26,30 @@ def loads_with_array(text: bytes, *path: str | int) -> Any:
         if isinstance(cells[0], simdjson.Array):
             (width,) = set(map(len, cells))
             numbers = numbers.reshape(len(cells), width)
-        rest = _replaced(document, path, None)
+        rest = _without(document, path)
     except (ValueError, TypeError, LookupError, AttributeError, RuntimeError):
         return None
     # The buffer is flat, so count brackets to be sure that no cell was a list.
     brackets = np.count_nonzero(np.frombuffer(text, np.uint8) == ord("["))
     if brackets != 1 + len(cells) * (numbers.ndim - 1) + dumps(rest).count(b"[") or not numbers.size:
         return None
-    return _replaced(document, path, numbers) if -_EXACT_BELOW < numbers.min() <= numbers.max() < _EXACT_BELOW else None
+    if not -_EXACT_BELOW < numbers.min() <= numbers.max() < _EXACT_BELOW:
+        return None
+    functools.reduce(operator.getitem, path[:-1], rest)[path[-1]] = numbers
+    return rest
 
 
-def _replaced(value: Any, path: tuple[str | int, ...] | None, array: Floats | None) -> Any:
-    """A parsed value in built-in types, with `array` at the end of `path`."""
-    if path is None:
-        convert = getattr(value, "as_list", None) or getattr(value, "as_dict", None)
-        return convert() if convert else value
+def _without(value: Any, path: tuple[str | int, ...]) -> Any:
+    """A parsed value in built-in types, with None at the end of `path`."""
     if not path:
-        return array
+        return None
     if len(value) > _MOST_MEMBERS:
         raise LookupError
     steps = range(len(value)) if isinstance(path[0], int) else list(value)
-    members = {step: _replaced(value[step], path[1:] if step == path[0] else None, array) for step in steps}
+    members = {step: _without(value[step], path[1:]) if step == path[0] else _plain(value[step]) for step in steps}
     return list(members.values()) if isinstance(path[0], int) else members
+
+
+def _plain(value: Any) -> Any:
+    convert = getattr(value, "as_list", None) or getattr(value, "as_dict", None)
+    return convert() if convert else value

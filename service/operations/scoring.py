@@ -41,6 +41,7 @@ class Scores:
     reading: Reading
     probabilities: Floats
     threshold: float | None
+    _predicted: Ints | None = None
 
     @property
     def field(self) -> str:
@@ -48,7 +49,9 @@ class Scores:
 
     @property
     def predicted(self) -> Ints:
-        return decide(self.probabilities, self.loaded.model.positive, self.threshold)
+        if self._predicted is None:
+            self._predicted = decide(self.probabilities, self.loaded.model.positive, self.threshold)
+        return self._predicted
 
     def tally(self) -> Tally:
         (version, model), reading = self.loaded, self.reading

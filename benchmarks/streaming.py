@@ -70,11 +70,11 @@ def resident_bytes(server: Server) -> int:
     return total
 
 
-def measure(server: Server, request: Callable[[], Json]) -> Measured:
+def measure(server: Server, request: Callable[[], Json], pause: float = 0.02) -> Measured:
     peak, started = resident_bytes(server), time.perf_counter()
     with ThreadPoolExecutor(1) as threads:
         answer = threads.submit(request)
-        while wait([answer], timeout=0.02).not_done:
+        while wait([answer], timeout=pause).not_done:
             peak = max(peak, resident_bytes(server))
     return Measured(answer.result(), time.perf_counter() - started, peak)
 

@@ -4,15 +4,14 @@ import json
 import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import pandas as pd
 import polars as pl
-import psutil
 
 from benchmarks.common import as_frame, best_time, duration, header, largest_difference, make_data, row
 from benchmarks.processes import PEERS, peer, read_wrk, wrk_command
+from benchmarks.streaming import measure
 from tests.servers import TINY, Server, free_port, post, train
 
 NUMBERS, CATEGORIES = 18, 2
@@ -50,21 +49,12 @@ def races(ours, theirs, file):
 def peak_memory(folder, file):
     """The largest total of a fresh server's processes while it trains, with validation, and then scores."""
     with Server(folder / f"peak{file.name}") as server:
-        root, peak, done = psutil.Process(server.process.pid), 0, threading.Event()
 
-        def watch():
-            nonlocal peak
-            while not done.wait(0.005):
-                try:
-                    peak = max(peak, sum(each.memory_info().rss for each in (root, *root.children())))
-                except psutil.Error:
-                    continue
+        def train_and_score():
+            upload(server.client, "/train", file, name="m", target="y")
+            upload(server.client, "/proba", file, model="m")
 
-        (watcher := threading.Thread(target=watch)).start()
-        upload(server.client, "/train", file, name="m", target="y")
-        upload(server.client, "/proba", file, model="m")
-        done.set()
-        watcher.join()
+        peak = measure(server, train_and_score, pause=0.005).peak_bytes
     size = int(file.stem) * (NUMBERS + CATEGORIES + 1) * 8
     what = f"{int(file.stem):,} rows of {file.suffix[1:]} ({size / 1e6:.0f} MB of numbers)"
     print(f"| Peak memory, {what} | {peak / 1e6:.0f} MB |")

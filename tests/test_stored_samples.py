@@ -1,6 +1,7 @@
 """What a released version wrote must open in every later one. Never rewrite a sample: add a folder for a new format.
 
-Each holds a model for every algorithm, trained on the 8 rows of TINY twice over, and a name with a history.
+Each holds a model for every algorithm, trained on the 8 rows of TINY twice over, a name with a history, and
+a logistic model for each kind of term.
 """
 
 import json
@@ -11,7 +12,6 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from models.classifiers import ALGORITHMS
 from models.state import FORMAT
 from tests.servers import Server, post
 
@@ -22,6 +22,22 @@ SAMPLES = Path(__file__).with_name("samples")
 NORMAL = 1 / (1 + math.exp(-7 / 6))
 EXPECTED = {"logistic": 0.75, "lda": NORMAL, "qda": NORMAL, "naive_bayes": NORMAL, "knn": 0.75, "null": 0.5}
 
+# These fits are saturated, so each probability is its class's share of the training rows like it.
+EQUATION_LOG_ODDS = [-6 + 2 + 1.8 + 1.2, -6 + 0.4 + 2 + 1.8 + 1.2, -6 - 0.3 + 2 + 1.8 + 1.2 + 0.8]
+LAST_CLASS = {
+    "powers": ({"x": [0, 1, 2]}, [2 / 8, 6 / 8, 4 / 8]),
+    "interactions": (
+        {"x": [0, 1] * 3, "colour": ["blue", "blue", "green", "green", "red", "red"]},
+        [2 / 8, 6 / 8, 4 / 8, 1 / 8, 5 / 8, 3 / 8],
+    ),
+    "gaps": ({"x": [0, 1, None]}, [5 / 20, 18 / 24, 4 / 20]),
+    "three-classes": ({"x": [0, 1]}, [5 / 20, 12 / 20]),
+    "equation": (
+        {"hours": [40] * 3, "gpa": [3] * 3, "school": ["north", "south", "east"]},
+        [1 / (1 + math.exp(-log_odds)) for log_odds in EQUATION_LOG_ODDS],
+    ),
+}
+
 
 @pytest.fixture(scope="module", params=range(1, FORMAT + 1))
 def sample(request, tmp_path_factory):
@@ -31,7 +47,7 @@ def sample(request, tmp_path_factory):
         yield server.client, source
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", EXPECTED)
 def test_a_stored_model_and_its_export_still_score(sample, algorithm):
     client, source = sample
     export = json.loads((source / "exports" / f"{algorithm}.json").read_text())
@@ -39,6 +55,18 @@ def test_a_stored_model_and_its_export_still_score(sample, algorithm):
     for name in (algorithm, f"imported-{algorithm}"):
         assert post(client, "/proba", model=name, data={"x": 1})["probabilities"][0][1] == approx(EXPECTED[algorithm])
         assert post(client, "/metrics", model=name, threshold=0)["confusion_matrix"] == [[0, 8], [0, 8]]
+        assert client.get(f"/models/{name}/report").status_code == 200
+
+
+@pytest.mark.parametrize("kind", LAST_CLASS)
+def test_each_kind_of_term_still_scores(sample, kind):
+    client, source = sample
+    rows, expected = LAST_CLASS[kind]
+    export = json.loads((source / "exports" / f"{kind}.json").read_text())
+    post(client, "/models", 201, name=f"imported-{kind}", model=export)
+    for name in (kind, f"imported-{kind}"):
+        assert [row[-1] for row in post(client, "/proba", model=name, data=rows)["probabilities"]] == approx(expected)
+        assert client.get(f"/models/{name}").json()["summary"]["coefficients"][0]["term"] == "(Intercept)"
         assert client.get(f"/models/{name}/report").status_code == 200
 
 

@@ -20,8 +20,8 @@ from dask_ml.linear_model import LogisticRegression
 from benchmarks.common import best_time
 from benchmarks.streaming import estimates, write_table
 from models.arrays import Floats
-from tests.scale.clusters import Cluster
 from tests.servers import Server, train
+from tests.service.datasets.clusters import Cluster
 
 PRECISION = 1e-6
 _TIMING_SECONDS = 5

@@ -6,9 +6,9 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from models.data.columns import Coded
-from models.data.table import ColumnTable
 from models.parallel import THREADS
+from models.tables.columns import Coded
+from models.tables.table import ColumnTable
 
 LEVELS = ["north", "east", "south", "west", "centre", "coast", "hills", "isles"]
 

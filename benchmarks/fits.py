@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.common import as_frame, as_table, header, largest_difference, make_data, race
-from models.data.folds import Plan
 from models.spec import Spec
 from models.training import train
+from models.validation.folds import Plan
 
 TOLERANCES = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 

@@ -7,9 +7,9 @@ from sklearn.calibration import calibration_curve
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks.common import as_table, header, largest_difference, make_data, race
-from models.data.table import MatrixTable
-from models.evaluation.assess import assess_scores
+from models.insight.assess import assess_scores
 from models.spec import Spec
+from models.tables.table import MatrixTable
 from models.training import train
 
 K = 5

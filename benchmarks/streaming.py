@@ -18,9 +18,9 @@ import psutil
 
 from models import training
 from models.arrays import Floats, Json
-from models.data.table import ColumnTable
 from models.errors import size_text
 from models.spec import Limits, Spec
+from models.tables.table import ColumnTable
 from tests.servers import Server, post, train
 
 _FILE_ROWS = 2**20  # Each file is one row group, as large as pandas makes them.

@@ -9,13 +9,13 @@ import numpy as np
 from models.arrays import Floats, Json
 from models.classifiers.base import Classifier
 from models.classifiers.linear import Linear
-from models.data.cells import Label
-from models.data.encoding import Encoding
-from models.data.features import Frame
-from models.data.reading import Reader
 from models.errors import InvalidInputError
 from models.evaluation.ranking import Ranking
+from models.features.feature import Frame
 from models.parallel import in_threads, spans
+from models.reading import Reader
+from models.tables.cells import Label
+from models.terms.encoding import Encoding
 
 _BLOCK_COST = 2**21
 _LEAST_BLOCK_ROWS = 256

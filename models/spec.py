@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from models.checked import Checked
-from models.data.cells import Label
+from models.tables.cells import Label
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -7,20 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Ints, Json
+from models.blocks.design import HELD_BYTES
+from models.blocks.rows import Rows
 from models.classifiers.base import Size
-from models.data.cells import Label
-from models.data.design import HELD_BYTES
-from models.data.prepare import prepare
-from models.data.rows import Rows
-from models.data.table import Table
-from models.data.target import is_obvious_pair, positive_class
-from models.data.terms import read_formula
 from models.errors import FitError, InvalidInputError, listing, quote
 from models.evaluation.metrics import DEFAULT_THRESHOLD, Scored, evaluate
 from models.evaluation.profile import score_histograms, survey
-from models.evaluation.selection import Candidate, Selection, fit, leaderboard_figures, list_candidates
+from models.features.target import is_obvious_pair, positive_class
 from models.model import Model
+from models.preparation import prepare
 from models.spec import Limits, Note, Spec, ThresholdRule
+from models.tables.cells import Label
+from models.tables.table import Table
+from models.terms.learning import read_formula
+from models.validation.selection import Candidate, Selection, fit, leaderboard_figures, list_candidates
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.types import ASGIApp
 
 from models.errors import InvalidInputError, quote
-from service import logs
-from service.access import Access, Cors
-from service.batching import Batcher
 from service.errors import MethodError, NotFoundError, UnreadableError
-from service.gateway import Gateway
+from service.http.access import Access, Cors
+from service.http.batching import Batcher
+from service.http.gateway import Gateway
+from service.monitoring import logs
 from service.routes import inference, models, pages, scoring, system, training
 from service.routes.docs import add_docs
-from service.services import running
+from service.runtime import running
 from service.settings import Settings
 from service.work.memory import reuse_freed_memory
 

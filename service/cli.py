@@ -47,8 +47,8 @@ def main() -> None:
 def _serve(settings: "Settings") -> None:
     import uvicorn
 
-    from service import logs
-    from service.access import ensure_key
+    from service.http.access import ensure_key
+    from service.monitoring import logs
     from service.registry.store import open_store
     from service.work.scratch import SHARED_FOLDER, claimed_folder
 
@@ -71,7 +71,7 @@ def _serve(settings: "Settings") -> None:
             port=settings.port,
             workers=settings.workers,
             loop="uvloop",
-            http="service.connection:Connection",
+            http="service.http.connection:Connection",
             ws="none",
             lifespan="on",
             log_config=None,
@@ -85,7 +85,7 @@ def _serve(settings: "Settings") -> None:
 
 
 def _show_key(settings: "Settings") -> None:
-    from service.access import stored_key
+    from service.http.access import stored_key
     from service.registry.store import open_store
 
     key = stored_key(open_store(settings.registry))

@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from models.arrays import Json
 from models.errors import InvalidInputError, LimitError, OddsmithError
-from service.logs import event
+from service.monitoring.logs import event
 
 
 class UnreadableError(OddsmithError):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from models.state import FORMAT
+from models.storage.state import FORMAT
 from tests.servers import Server, post
 
 SAMPLES = Path(__file__).with_name("samples")

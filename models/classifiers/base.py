@@ -8,8 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from models.arrays import Floats, Json
+from models.blocks.design import Design
 from models.checked import Checked
-from models.data.design import Design
 from models.spec import Note
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 
 from models.arrays import Floats, Ints
+from models.blocks.design import Block, Design
 from models.classifiers.moments import Moments, magnitude
-from models.data.design import Block, Design
 from models.errors import listing
 from models.spec import Note
 

@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 
 from models.arrays import Floats, Json
+from models.blocks.design import Design
 from models.classifiers.basis import Basis, independent_terms, inverse_root
 from models.classifiers.moments import Moments, class_moments
 from models.classifiers.priors import PriorParams, class_priors
-from models.data.design import Design
 from models.errors import FitError, listing
 from models.spec import Note, Share
 

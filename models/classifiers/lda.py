@@ -3,10 +3,10 @@
 import numpy as np
 
 from models.arrays import Json
+from models.blocks.design import Design
 from models.classifiers.base import Algorithm, Fitted
 from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
 from models.classifiers.linear import Linear
-from models.data.design import Design
 
 _NEGLIGIBLE = 1e-4  # MASS's `tol`: a discriminant this much weaker than the first is not reported.
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from models.arrays import Floats
-from models.data.design import Block, Design
+from models.blocks.design import Block, Design
 from models.parallel import spans
 
 Detail: TypeAlias = Literal["diagonal", "pooled", "each"]

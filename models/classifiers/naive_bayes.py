@@ -7,14 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from models.arrays import Floats, Json
+from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted, softmax
 from models.classifiers.moments import class_moments
 from models.classifiers.priors import PriorParams, class_priors
-from models.data.cells import Label
-from models.data.design import Design
-from models.data.encoding import Encoding
 from models.errors import listing
 from models.spec import Note
+from models.tables.cells import Label
+from models.terms.encoding import Encoding
 
 _SPREAD_FLOOR = 1e-3  # In place of a zero spread, as a share of the term's spread over all rows.
 _ZERO_SHARE = 1e-3  # e1071's `threshold`: in place of a zero in a table, which needs `laplace: 0`.

@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from models.arrays import Floats
+from models.blocks.design import Design
 from models.checked import Checked
 from models.classifiers.base import Additive, Algorithm, Fitted
-from models.data.design import Design
 
 
 class NullParams(Checked):

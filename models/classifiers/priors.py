@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from models.arrays import Floats
+from models.blocks.design import Design
 from models.checked import Checked
-from models.data.cells import Matcher
-from models.data.design import Design
-from models.data.target import find_class
 from models.errors import InvalidInputError, listing
+from models.features.target import find_class
+from models.tables.cells import Matcher
 
 
 class PriorParams(Checked):

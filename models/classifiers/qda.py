@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from models.arrays import Floats, Json
+from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted, softmax
 from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
-from models.data.design import Design
 
 
 @dataclass(frozen=True)

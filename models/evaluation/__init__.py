@@ -1,1 +1,1 @@
-"""How good a model is, and which of several is best."""
+"""How good a set of scores is."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.arrays import Floats, Ints, Json
-from models.data.cells import Label
 from models.evaluation.confusion import RATES, agreement, class_rates, confusion_matrix, decide, macro
 from models.evaluation.ranking import Ranking
 from models.parallel import by_column
 from models.spec import ThresholdRule
+from models.tables.cells import Label
 
 DEFAULT_THRESHOLD = 0.5
 _FLOOR = 1e-15

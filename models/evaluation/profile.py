@@ -5,11 +5,11 @@ import operator
 import numpy as np
 
 from models.arrays import Floats, Ints, Json
-from models.data.features import Feature, Frame, slots
-from models.data.rows import Rows, stack
-from models.data.sources import Pass
+from models.blocks.rows import Rows, stack
+from models.blocks.sources import Pass
 from models.errors import listing
 from models.evaluation.metrics import Scored
+from models.features.feature import Feature, Frame, slots
 from models.spec import Note
 
 _SAMPLE_ROWS = 4_000

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Floats
-from models.data.columns import Column
-from models.data.table import ColumnTable, MatrixTable, Table, clean_name, clean_names
 from models.errors import InvalidInputError, listing, quote
+from models.tables.columns import Column
+from models.tables.table import ColumnTable, MatrixTable, Table, clean_name, clean_names
 
 _NUMBER_TYPES = {int, float}
 

@@ -7,14 +7,14 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from models.arrays import Json
 from models.checked import Checked
-from models.data.table import Table
 from models.errors import InvalidInputError, over_limit, quote
-from service.bodies import Payload
+from models.tables.table import Table
 from service.errors import UnreadableError
 from service.formats.files.hints import Hints
 from service.formats.json_arrays import FROM_BYTES, loads_with_array
 from service.formats.json_tables import table_from_json
 from service.formats.json_text import loads
+from service.formats.payload import Payload
 
 Request = TypeVar("Request", bound=Checked)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from models.data.table import ColumnTable, Table, match_names
 from models.errors import InvalidInputError, quote
+from models.tables.table import ColumnTable, Table, match_names
 from service.errors import UnreadableError
 from service.formats.json_arrays import FROM_BYTES, loads_with_array
 from service.formats.json_tables import table_from_json

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from models.evaluation import assess
-from service.bodies import Payload
-from service.calls import Reply
+from models.insight import assess
+from service.formats.payload import Payload
+from service.formats.replies import Reply
 from service.formats.requests import check_rows, parse_request, read_table
 from service.operations.scoring import reading_hints
 from service.operations.sources import source_table
 from service.registry.catalog import Loaded
-from service.schemas.requests import MetricsRequest
+from service.schemas.assessing import MetricsRequest
 from service.settings import Settings
 
 if TYPE_CHECKING:

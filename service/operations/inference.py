@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models.arrays import Json
-from models.data.cells import Label, spelling
-from models.data.table import Table
-from service.bodies import Payload
-from service.calls import Reply
+from models.tables.cells import Label, spelling
+from models.tables.table import Table
+from service.formats.payload import Payload
+from service.formats.replies import Reply
 from service.formats.tensors import parse_inference, table_from_tensors
 from service.operations.scoring import read_rows, score
 from service.registry.catalog import Loaded
 from service.registry.history import History
 from service.schemas.inference import InferRequest
-from service.schemas.requests import ScoreRequest
+from service.schemas.scoring import ScoreRequest
 
 if TYPE_CHECKING:
     from service.work.child import Parent

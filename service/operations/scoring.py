@@ -7,24 +7,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from models.arrays import Floats, Ints, Json
-from models.data.cells import spelling
-from models.data.columns import Coded, Column
-from models.data.reading import Invalid, InvalidRowsError, Reading
-from models.data.table import ColumnTable, Table
-from models.data.target import positive_class
 from models.errors import InvalidInputError
 from models.evaluation.confusion import decide
-from models.explanation import explain, shows_training_rows
+from models.features.target import positive_class
+from models.insight.explanation import explain, shows_training_rows
 from models.model import Model
-from service.bodies import Payload
-from service.calls import CSV, JSON, Reply
+from models.reading import Invalid, InvalidRowsError, Reading
+from models.tables.cells import spelling
+from models.tables.columns import Coded, Column
+from models.tables.table import ColumnTable, Table
 from service.errors import ForbiddenError
 from service.formats.files.hints import Hints
+from service.formats.payload import Payload
+from service.formats.replies import CSV, JSON, Reply
 from service.formats.requests import parse_request, read_table
+from service.monitoring.telemetry import Tally
 from service.registry.catalog import Loaded
-from service.schemas.requests import ExplainRequest, PredictRequest, ProbaRequest, ScoreRequest
+from service.schemas.scoring import ExplainRequest, PredictRequest, ProbaRequest, ScoreRequest
 from service.settings import Settings
-from service.telemetry import Tally
 
 if TYPE_CHECKING:
     from service.work.child import Parent

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from models.data.sources import PartedTable
+from models.blocks.sources import PartedTable
 from service.settings import Settings
 
 
@@ -12,7 +12,7 @@ def source_table(settings: Settings, source: str | None) -> Iterator[PartedTable
     if source is None:
         yield None
         return
-    from service.sources.opening import open_source
+    from service.datasets.opening import open_source
 
     with open_source(settings, source) as table:
         yield table

@@ -1,43 +1,32 @@
 """Training, importing and exporting. A child saves the model's file; the serving process commits it."""
 
 import functools
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models import training
-from models.arrays import Json
 from models.classifiers import AUTO, find_algorithm
-from models.equation import from_equation
 from models.errors import over_limit, size_text
-from models.evaluation.selection import expand_params
 from models.model import Model
-from models.state import from_state, to_state
-from service.bodies import Payload
-from service.calls import Reply
+from models.storage.equation import from_equation
+from models.storage.state import from_state, to_state
+from models.storage.vetting import vet
+from models.validation.selection import expand_params
 from service.formats.files.hints import Hints
+from service.formats.payload import Payload
+from service.formats.replies import Reply
 from service.formats.requests import parse_request, read_table
 from service.operations.sources import source_table
-from service.operations.vetting import vet
-from service.registry.history import Saved
 from service.registry.model_files import save_model
-from service.schemas.requests import ImportRequest, TrainRequest
+from service.registry.publishing import Draft
+from service.schemas.models import ImportRequest
+from service.schemas.training import TrainRequest
 from service.settings import Settings
 
 if TYPE_CHECKING:
     from service.work.child import Parent
 
 _PARSED_JSON_GROWTH = 6
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A model whose file is saved, but which is not yet a version."""
-
-    name: str
-    promote: bool | None
-    saved: Saved
-    description: Json
 
 
 def checked_request(payload: Payload, settings: Settings) -> TrainRequest:

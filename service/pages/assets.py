@@ -4,9 +4,9 @@ import functools
 from pathlib import Path
 
 from models.errors import quote
-from service.calls import CSV, Reply
 from service.errors import NotFoundError
 from service.example import loans_csv
+from service.formats.replies import CSV, Reply
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 

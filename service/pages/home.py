@@ -1,9 +1,9 @@
 """The front page: every model with its versions, and the form that trains one."""
 
 from models.classifiers import ALGORITHMS, AUTO
-from service.calls import Reply
+from service.formats.replies import Reply
 from service.pages.rendering import page
-from service.publishing import headline, list_models
+from service.registry.publishing import headline, list_models
 from service.registry.refs import NAME
 from service.registry.registry import Registry
 

@@ -5,8 +5,8 @@ import re
 from starlette.types import Scope
 
 from models.errors import OddsmithError
-from service.calls import Reply
 from service.errors import problem
+from service.formats.replies import Reply
 from service.pages.rendering import page
 
 _REPORT = re.compile(r"/models/[^/]+/report")

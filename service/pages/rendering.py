@@ -3,7 +3,7 @@
 import functools
 from typing import TYPE_CHECKING, Any
 
-from service.calls import Reply
+from service.formats.replies import Reply
 from service.pages import wording
 
 if TYPE_CHECKING:

@@ -4,15 +4,15 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from models import slices
 from models.arrays import Json
 from models.classifiers.linear import Linear
 from models.errors import InvalidInputError, listing, quote, suggestion
+from models.insight import slices
 from models.model import Model
-from service.calls import Reply
+from service.formats.replies import Reply
 from service.pages.rendering import page
-from service.publishing import describe
 from service.registry.history import History, Version
+from service.registry.publishing import describe
 
 if TYPE_CHECKING:
     from service.work.child import Parent

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from models.arrays import Json
-from models.data.cells import spelling
+from models.tables.cells import spelling
 
 _DASH = "–"
 _TITLES = {

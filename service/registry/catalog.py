@@ -11,7 +11,7 @@ from typing import NamedTuple
 from models.errors import OddsmithError
 from models.model import Model
 from service.errors import DamagedError
-from service.logs import event
+from service.monitoring.logs import event
 from service.registry.history import History, Version
 from service.registry.model_files import load_model
 from service.registry.refs import Ref, parse_ref

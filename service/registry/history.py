@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import orjson
 
 from models.arrays import Json
-from models.data.cells import Label
 from models.errors import listing, quote
+from models.tables.cells import Label
 from service.errors import DamagedError, NotFoundError
 from service.formats.json_text import dumps, loads
 

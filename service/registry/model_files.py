@@ -6,7 +6,7 @@ import uuid
 
 from models.errors import quote
 from models.model import Model
-from models.state import FORMAT, from_state, to_state
+from models.storage.state import FORMAT, from_state, to_state
 from service.errors import DamagedError
 from service.registry.history import Saved, Version
 from service.registry.store import Store

@@ -8,10 +8,10 @@ import uuid
 from collections.abc import Callable
 
 from models.arrays import Json
-from models.data.cells import Label, spelling
 from models.errors import OddsmithError, listing, quote, suggestion
+from models.tables.cells import Label, spelling
 from service.errors import ConflictError, DamagedError, NotFoundError
-from service.logs import timestamp
+from service.monitoring.logs import timestamp
 from service.registry.disk import UNFINISHED
 from service.registry.history import History, Saved, Version, encode_entry
 from service.registry.refs import Ref

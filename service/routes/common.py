@@ -8,8 +8,9 @@ from pydantic import BaseModel
 
 from models.arrays import Json
 from models.model import Model
-from service.bodies import Payload
-from service.calls import JSON, Call, Reply
+from service.formats.payload import Payload
+from service.formats.replies import JSON, Reply
+from service.http.calls import Call
 
 _INLINE_COST = 3e7  # Multiplications: a few milliseconds.
 _COST_OF_A_WRITTEN_NUMBER = 300

@@ -12,8 +12,8 @@ from pydantic.json_schema import models_json_schema
 
 from models.arrays import Json
 from models.classifiers import ALGORITHMS
-from models.equation import Equation
-from service.access import is_public
+from models.storage.equation import Equation
+from service.http.access import is_public
 from service.routes.common import BODIES
 from service.schemas.base import ProblemDetails
 from service.schemas.inference import InferError

@@ -6,9 +6,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Response
 
-from service.bodies import receive_payload
-from service.calls import Call, Reply
-from service.gateway import as_response
+from service.formats.replies import Reply
+from service.http.bodies import receive_payload
+from service.http.calls import Call
+from service.http.gateway import as_response
 from service.operations import inference
 from service.registry.refs import parse_ref
 from service.routes.common import CurrentCall, NamePath, body_of, counted, in_child, is_short

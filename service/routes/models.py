@@ -6,18 +6,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from models.errors import InvalidInputError
-from models.state import State
-from service.bodies import SMALL_BYTES, receive_payload
-from service.calls import Reply
+from models.storage.state import State
+from service.formats.replies import Reply
 from service.formats.requests import parse_request
-from service.gateway import as_response
+from service.http.bodies import SMALL_BYTES, receive_payload
+from service.http.gateway import as_response
 from service.operations import storing
-from service.publishing import describe, headline, list_models
+from service.registry.publishing import describe, headline, list_models
 from service.registry.refs import Ref, parse_ref
 from service.routes.common import CurrentCall, NamePath, RefPath, body_of, in_child
 from service.routes.training import created
-from service.schemas.model import ModelAnswer, ModelList, VersionList
-from service.schemas.requests import ImportRequest, PromoteRequest
+from service.schemas.models import ImportRequest, ModelAnswer, ModelList, PromoteRequest, VersionList
 
 router = APIRouter(prefix="/models", tags=["Models"])
 

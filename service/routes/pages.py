@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
-from service.access import Role
-from service.bodies import receive_payload
 from service.example import loans
-from service.gateway import as_response
+from service.http.access import Role
+from service.http.bodies import receive_payload
+from service.http.gateway import as_response
+from service.operations.columns import Columns, ColumnsRequest, list_columns
 from service.pages.assets import asset
-from service.pages.columns import Columns, ColumnsRequest, list_columns
 from service.pages.home import home_page
 from service.pages.rendering import page
 from service.pages.report import report_page

@@ -4,25 +4,28 @@ import functools
 
 from fastapi import APIRouter, Response
 
+from models.account.metrics import Metrics
 from models.arrays import Json
-from service.access import Role
-from service.bodies import receive_payload
-from service.calls import ARROW, CSV, JSON, Call, Reply, wanted_type
 from service.example import loans
 from service.formats.json_tables import table_from_json
+from service.formats.replies import ARROW, CSV, JSON, Reply
 from service.formats.requests import check_rows, parse_request
-from service.gateway import Handler, as_response
+from service.http.access import Role
+from service.http.bodies import receive_payload
+from service.http.calls import Call, wanted_type
+from service.http.gateway import Handler, as_response
 from service.operations import assessing, scoring
 from service.routes.common import CurrentCall, body_of, counted, in_child, is_short, is_tiny
-from service.schemas.metrics import Metrics
-from service.schemas.requests import (
+from service.schemas.assessing import MetricsRequest
+from service.schemas.scoring import (
     ExplainRequest,
-    MetricsRequest,
+    Explanations,
+    Predictions,
     PredictRequest,
+    Probabilities,
     ProbaRequest,
     ScoreRequest,
 )
-from service.schemas.scores import Explanations, Predictions, Probabilities
 
 router = APIRouter(tags=["Score"])
 

@@ -5,8 +5,8 @@ import asyncio
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from service.calls import Reply
-from service.gateway import as_response
+from service.formats.replies import Reply
+from service.http.gateway import as_response
 from service.routes.common import CurrentCall
 from service.schemas.base import Health
 

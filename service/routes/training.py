@@ -6,14 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Path, Response
 
 from models.arrays import Json
-from service.bodies import SMALL_BYTES, Payload, receive_payload
-from service.calls import Reply
 from service.example import loans
-from service.gateway import as_response
+from service.formats.payload import Payload
+from service.formats.replies import Reply
+from service.http.bodies import SMALL_BYTES, receive_payload
+from service.http.gateway import as_response
 from service.operations.storing import checked_request
 from service.routes.common import CurrentCall, body_of, is_tiny
-from service.schemas.model import JobAnswer, ModelAnswer
-from service.schemas.requests import TrainRequest
+from service.schemas.jobs import JobAnswer
+from service.schemas.models import ModelAnswer
+from service.schemas.training import TrainRequest
 from service.work.job_board import public
 from service.work.jobs import Order, model_of
 

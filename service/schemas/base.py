@@ -1,30 +1,6 @@
-"""The base of every answer's schema, and the shape of errors."""
+"""The shape of errors, and of the health check."""
 
-from pydantic import ConfigDict
-
-from models.arrays import Json
-from models.checked import Checked
-
-
-def _may_grow(schema: Json) -> None:
-    schema.pop("additionalProperties", None)
-
-
-class Answer(Checked):
-    """Exact when checked here, but clients must expect new fields."""
-
-    model_config = ConfigDict(json_schema_extra=_may_grow)
-
-
-class CellProblem(Answer):
-    """A fault in one cell."""
-
-    row: int
-    """The row, counted from 0."""
-    column: str
-    """The column's name."""
-    message: str
-    """What is wrong."""
+from models.account.base import Answer, CellProblem
 
 
 class ProblemDetails(Answer):

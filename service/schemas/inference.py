@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
+from models.account.base import Answer
 from models.checked import Checked
-from service.schemas.base import Answer
-from service.schemas.requests import Cells
+from service.schemas.fields import Cells
 
 Datatype = Literal[
     "BOOL",

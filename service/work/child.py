@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from models.errors import OddsmithError
-from models.state import from_state
-from service import logs
+from models.storage.state import from_state
 from service.errors import explained
+from service.monitoring import logs
 from service.registry.catalog import Loaded
 from service.registry.store import Store, open_store
 from service.settings import Settings

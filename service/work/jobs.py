@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from models.arrays import Json
-from models.data.cells import Label
 from models.errors import OddsmithError, over_limit
-from service.bodies import Payload
+from models.tables.cells import Label
 from service.errors import ConflictError, UnavailableError, explained, from_problem, problem
-from service.logs import event
+from service.formats.payload import Payload
+from service.monitoring.logs import event
+from service.monitoring.telemetry import Telemetry
 from service.operations import storing
-from service.publishing import Publisher
+from service.registry.publishing import Draft, Publisher
 from service.settings import Settings
-from service.telemetry import Telemetry
 from service.work.job_board import ENDED, HEARTBEAT_SECONDS, JobBoard, new_record
 from service.work.pool import Answers, Pool
 from service.work.scratch import Scratch
@@ -164,7 +164,7 @@ class Jobs:
         code = job.record["error"] and job.record["error"]["code"]
         event(logging.INFO, "fit", job=job.record["id"], state=job.record["state"], code=code, ms=round(1e3 * seconds))
 
-    async def _fit(self, job: Job, place: Place) -> storing.Draft:
+    async def _fit(self, job: Job, place: Place) -> Draft:
         async def progress(stage: str, share: float) -> None:
             job.record |= {"stage": stage, "progress": round(share, 3)}
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from models.errors import InvalidInputError, OddsmithError
 from models.parallel import THREADS
-from models.state import to_state
+from models.storage.state import to_state
 from service.errors import UnavailableError
 from service.registry.catalog import Catalog
 from service.settings import Settings

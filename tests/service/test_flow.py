@@ -10,9 +10,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from service.schemas.metrics import Metrics
-from service.schemas.model import ModelAnswer
-from service.schemas.scores import Explanations, Predictions, Probabilities
+from models.account.metrics import Metrics
+from service.schemas.models import ModelAnswer
+from service.schemas.scoring import Explanations, Predictions, Probabilities
 from tests.fitting import ALGORITHMS, mixed
 from tests.servers import TINY, post, train
 

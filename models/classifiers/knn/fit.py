@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from models.arrays import Floats, Ints, Json
+from models.blocks.design import Block, Design
 from models.checked import Checked
 from models.classifiers.base import Algorithm, Classifier, Fitted, Size
 from models.classifiers.knn.index import Index
 from models.classifiers.moments import class_moments
-from models.data.design import Block, Design
 from models.errors import FitError
 
 _LISTED_TIES = 100

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Floats
+from models.blocks.design import HELD_BYTES, Design
 from models.classifiers.basis import inverse_root
 from models.classifiers.logistic import likelihood
 from models.classifiers.logistic.descent import Point, descend, not_converged, solver
-from models.data.design import HELD_BYTES, Design
 
 _MOST_NEWTON_STEPS = 100
 _MOST_FIRTH_TRIALS = 2_000

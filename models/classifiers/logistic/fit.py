@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from models.arrays import Floats, Json
+from models.blocks.design import Design
 from models.checked import Checked
 from models.classifiers.base import Algorithm, Fitted
 from models.classifiers.basis import Basis, independent_terms, is_wide, varying_terms
@@ -25,7 +26,6 @@ from models.classifiers.logistic.penalised import Path, validated_strength
 from models.classifiers.logistic.separation import SeparationTest
 from models.classifiers.logistic.summary import coefficient_table, goodness_of_fit, in_data_units
 from models.classifiers.moments import class_moments
-from models.data.design import Design
 from models.errors import FitError
 from models.spec import Note, Share
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats
-from models.data.design import Block
+from models.blocks.design import Block
 
 _LEAST_MARGIN = -700.0  # exp overflows soon after.
 _CAUTION = 0.5

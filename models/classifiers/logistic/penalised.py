@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from models.arrays import Floats, Ints
+from models.blocks.design import Block, Design
 from models.classifiers.basis import Basis, varying_terms
 from models.classifiers.logistic import likelihood
 from models.classifiers.logistic.descent import NOISE, not_converged, solver
 from models.classifiers.logistic.estimate import Estimate, null_start
 from models.classifiers.moments import class_moments
-from models.data.design import Block, Design
 
 _MOST_STEPS = 200
 _SCREEN_FROM_TERMS = 60

@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 
 from models.arrays import Floats, Ints
+from models.blocks.design import Block, Design
 from models.classifiers.basis import Basis
 from models.classifiers.logistic.descent import not_converged
-from models.data.design import Block, Design
 from models.errors import listing, quote
 
 _SINGLE_TERMS_AT_STEP = 5

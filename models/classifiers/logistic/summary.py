@@ -6,10 +6,10 @@ from statistics import NormalDist
 import numpy as np
 
 from models.arrays import Floats, Json
-from models.data.cells import Label
-from models.data.encoding import Encoding
-from models.data.rows import Rows
+from models.blocks.rows import Rows
 from models.quantiles import quantiles
+from models.tables.cells import Label
+from models.terms.encoding import Encoding
 
 INTERCEPT = "(Intercept)"
 _Z_95 = NormalDist().inv_cdf(0.975)

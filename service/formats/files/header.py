@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import median_high
 
-from models.data.table import clean_name, clean_names
+from models.tables.table import clean_name, clean_names
 from service.formats.files.hints import name_key
 
 HEAD_ROWS = 100

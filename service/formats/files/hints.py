@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from models.data.table import clean_name, match_names
 from models.errors import over_limit, size_text
+from models.tables.table import clean_name, match_names
 
 
 @dataclass(frozen=True)

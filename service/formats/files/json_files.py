@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from models.data.table import Table
+from models.tables.table import Table
 from service.errors import UnreadableError
 from service.formats.files.faults import unreadable
 from service.formats.files.header import count_expected

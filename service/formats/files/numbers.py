@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from models.arrays import Floats
-from models.data.cells import GAP_WORDS, NUMBER_GAP_WORDS
+from models.tables.cells import GAP_WORDS, NUMBER_GAP_WORDS
 from service.formats.files.series import EXACT_INTEGERS
 
 Mark: TypeAlias = Literal[".", ","]

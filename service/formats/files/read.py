@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from models.data.table import Table
+from models.tables.table import Table
 from service.formats.files.columnar import read_arrow, read_parquet
 from service.formats.files.delimited import read_delimited
 from service.formats.files.faults import FORMATS, reading, unreadable

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from models.arrays import Ints
-from models.data.columns import Coded, Column
+from models.tables.columns import Coded, Column
 
 EXACT_INTEGERS = 2**53
 """From here up a float64 cannot hold every integer."""

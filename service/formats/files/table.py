@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from models.data.columns import Column
-from models.data.table import Table
 from models.errors import quote
+from models.tables.columns import Column
+from models.tables.table import Table
 from service.formats.files.faults import reading
 from service.formats.files.series import cells_from_series
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from models.arrays import Ints
-from models.data.columns import Coded, Column, as_coded
 from models.errors import InvalidInputError, Problem, invalid_cells, quote
+from models.tables.columns import Coded, Column, as_coded
 from service.formats.files.numbers import (
     CODE,
     EITHER_WAY,

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import polars as pl
 
-from models.data.columns import Coded, Column
-from models.data.table import Table
+from models.tables.columns import Coded, Column
+from models.tables.table import Table
 from service.formats.files.series import cells_from_series, plain
 from service.formats.files.table import FileTable
 from service.formats.json_text import dumps

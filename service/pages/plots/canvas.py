@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
-from models.data.cells import Label, spelling
 from models.model import Model
+from models.tables.cells import Label, spelling
 
 INK, MUTED, FAINT = "#1c2530", "#5b6773", "#aab3bc"
 PALETTE = ("#2166a5", "#d9731a", "#1b9272", "#b0508f", "#6f5bc0", "#b59a12", "#48a9d6", "#8a5a3c")

@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from models.insight.slices import Axis
 from models.model import Model
-from models.slices import Axis
-from service.logs import event
+from service.monitoring.logs import event
 from service.pages.plots import effects, performance
 from service.pages.plots.canvas import Plot
 from service.pages.plots.response import response

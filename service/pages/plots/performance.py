@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from models.arrays import Json
-from models.data.cells import spelling
 from models.model import Model
+from models.tables.cells import spelling
 from service.pages.plots.canvas import (
     BLUE,
     FAINT,

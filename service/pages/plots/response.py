@@ -6,10 +6,10 @@ from matplotlib.axis import Axis as Ruler
 from matplotlib.axis import XAxis
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from models import slices
 from models.arrays import Floats
-from models.data.cells import spelling
+from models.insight import slices
 from models.model import Model
+from models.tables.cells import spelling
 from service.pages.plots import canvas
 from service.pages.plots.canvas import INK, PALETTE, Plot, class_colours, finish, new_axes, short
 from service.pages.plots.effects import DIVERGING

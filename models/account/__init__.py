@@ -1,0 +1,1 @@
+"""What a model says of itself. The API answers with these types, and stored models hold them."""

@@ -1,0 +1,1 @@
+"""Training rows, wherever they live, as blocks to be summed over."""

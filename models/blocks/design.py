@@ -1,0 +1,117 @@
+"""Training rows as classifiers see them: blocks of terms, to be summed over."""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from models.blocks.rows import Rows
+from models.blocks.sources import Pass
+from models.features.feature import Frame
+from models.parallel import in_threads, spans
+from models.terms.encoding import Encoding
+
+Result = TypeVar("Result")
+
+_BLOCK_CELLS = 2**20  # Small enough for the processor's last cache; large enough that threads seldom wait for the GIL.
+_PART_CELLS = 2**17
+HELD_BYTES = 64 * 2**20  # A design up to this size is built once; a larger one anew on each pass.
+
+
+class Block(NamedTuple):
+    x: Floats
+    """(1 + terms) × rows; the first row is ones."""
+    labels: Ints
+    weights: Floats | None
+
+    def weigh(self, values: Floats) -> Floats:
+        """Values for each row (in the last axis) times the rows' weights."""
+        return values if self.weights is None else values * self.weights
+
+    def parts(self, copies: int = 1) -> list[slice]:
+        """Runs of rows short enough for so many scratch copies of their terms to stay in the core's own cache."""
+        return spans(len(self.labels), max(1_024, _PART_CELLS // (copies * len(self.x))))
+
+
+def add(total: Any, more: Any) -> Any:
+    """Merge tuples of results: numbers and arrays add up, and lists join."""
+    return tuple(map(operator.iadd, total, more))
+
+
+@dataclass(frozen=True)
+class Design:
+    rows: Rows
+    encoding: Encoding
+    reach: Floats
+    """A bound on the size of each of the encoding's terms on these rows."""
+    change: Callable[[Floats], Floats] | None = None
+    """Takes each block to other coordinates."""
+    parent: "Design | None" = None
+    hold: bool = False
+    """Whether to bring even the rows of a large source into memory; for a sample."""
+
+    @property
+    def classes(self) -> int:
+        return len(self.rows.classes)
+
+    @property
+    def terms(self) -> int:
+        return len(self.encoding.terms)
+
+    @functools.cached_property
+    def total(self) -> float:
+        """The number of rows, with their copies."""
+        return float(self.rows.class_weights.sum())
+
+    def sum(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any] = add) -> Result:
+        """One pass: `function` of each block, merged in a fixed order."""
+        if self._blocks is None:
+            return self._run(function, merge)
+        return functools.reduce(merge, in_threads(function, self._blocks))
+
+    def changed(self, change: Callable[[Floats], Floats]) -> "Design":
+        """This design, which is in its encoding's coordinates, in others."""
+        return replace(self, change=change, parent=self)
+
+    def on(self, rows: Rows) -> "Design":
+        return replace(self, rows=rows, parent=None)
+
+    def sample(self, size: int) -> "Design":
+        return replace(self.on(self.rows.sample(size)), hold=True)
+
+    @functools.cached_property
+    def _blocks(self) -> list[Block] | None:
+        small = self.rows.count * (1 + self.terms) * 8 <= HELD_BYTES
+        if not (self.hold or (small and self.rows.source.resident)):
+            return None
+        if self.parent and self.change and self.parent._blocks:
+            return [block._replace(x=self.change(block.x)) for block in self.parent._blocks]
+        return self._run(_listed, operator.iadd)
+
+    def _run(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any]) -> Result:
+        size = int(np.clip(_BLOCK_CELLS // ((1 + self.terms) * max(1, self.classes // 2)), 1024, 32_768))
+        work = Pass(functools.partial(_on_block, self.encoding, self.change, function), merge, size)
+        result: Result = self.rows.source.run(work, self.rows.labels, self.rows.weights)
+        return result
+
+
+def _listed(block: Block) -> list[Block]:
+    return [block]
+
+
+def _on_block(
+    encoding: Encoding,
+    change: Callable[[Floats], Floats] | None,
+    function: Callable[[Block], Result],
+    frame: Frame,
+    labels: Ints,
+    weights: Floats | None,
+) -> Result:
+    x = np.empty((1 + len(encoding.terms), frame.rows))
+    x[0] = 1.0
+    encoding.expand(frame, x[1:])
+    return function(Block(change(x) if change else x, labels, weights))

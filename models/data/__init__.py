@@ -1,1 +1,0 @@
-"""From the cells that users send to the numbers that classifiers see."""

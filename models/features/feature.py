@@ -1,0 +1,77 @@
+"""Typed features, and rows of them."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from models.arrays import Floats, Ints, Json
+from models.tables.cells import Label, Matcher, is_gap
+from models.tables.columns import Column, as_coded
+
+MISSING_LEVEL = "(missing)"
+GAP, UNKNOWN = -1, -2
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column that a model reads: a category if it has `levels`, otherwise a number."""
+
+    name: str
+    levels: list[Label] | None = None
+
+    @functools.cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.levels or [])
+
+    def describe(self) -> Json:
+        if self.levels is None:
+            return {"name": self.name, "type": "number"}
+        return {"name": self.name, "type": "category", "levels": self.levels}
+
+    def code(self, cell: Any) -> int:
+        """The position of a cell's level, or GAP or UNKNOWN."""
+        found = self.matcher.find(cell)
+        return found if found is not None else GAP if is_gap(cell) else UNKNOWN
+
+    def codes(self, column: Column) -> Ints:
+        """`code` for each cell of a column."""
+        if isinstance(column, list) and len(column) <= 64:
+            return np.array(list(map(self.code, column)), np.int32)
+        coded = as_coded(column)
+        return np.array(list(map(self.code, coded.values)), np.int32)[coded.codes]
+
+
+@dataclass(slots=True)
+class Frame:
+    """Rows of features, feature by feature: the number features' values, and the categories' codes.
+
+    Each part is a features × rows array, or a list of columns.
+    """
+
+    numbers: Floats | list[Floats]
+    codes: Ints | list[Ints]
+    rows: int
+    gaps: bool
+    """Whether `numbers` may hold NaN."""
+
+    def take(self, rows: slice | Ints) -> "Frame":
+        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        return Frame(_take(self.numbers, rows), _take(self.codes, rows), count, self.gaps)
+
+
+def slots(features: list[Feature]) -> list[int]:
+    """Each feature's position within its part of a Frame."""
+    counts = [0, 0]
+    positions = []
+    for feature in features:
+        positions.append(counts[feature.levels is None])
+        counts[feature.levels is None] += 1
+    return positions
+
+
+def _take(part: Any, rows: slice | Ints) -> Any:
+    if isinstance(part, np.ndarray):
+        return part[:, rows]
+    return [column[rows] for column in part]

@@ -1,0 +1,224 @@
+"""A model as plain data: built-in values and numeric arrays. The stored file and the export both hold this."""
+
+import dataclasses
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from models.arrays import Json
+from models.checked import Checked
+from models.classifiers import find_algorithm
+from models.classifiers.base import Algorithm, Size
+from models.errors import InvalidInputError, over_limit, quote, size_text
+from models.evaluation.ranking import Ranking
+from models.features.feature import MISSING_LEVEL, Feature
+from models.model import Model
+from models.spec import Limits, Share
+from models.tables.cells import Label, spelling
+from models.tables.table import clean_names
+from models.terms.encoding import Encoding
+
+FORMAT = 1
+
+Array = Annotated[Any, Field(json_schema_extra={"type": ["array", "integer"]})]
+_RANKING_SHAPES = dict.fromkeys(("scores", "positives", "negatives"), ("scores",))
+
+
+class FeatureState(Checked):
+    """A feature, and what training learnt of it."""
+
+    name: str
+    """The column's name."""
+    levels: Annotated[list[Label], Field(min_length=1)] | None
+    """A category's levels; null for a number."""
+    fill: int | float | None
+    """The median, or the position of the most frequent level."""
+    imputed: bool
+    """Whether it had gaps in training."""
+    bound: float = Field(gt=0)
+    """The size beyond which a number is drawn back before it is scored."""
+
+
+class State(Checked):
+    """An exported model."""
+
+    format: Literal[1]
+    """The version of this layout."""
+    algorithm: str
+    """The algorithm's name."""
+    classes: list[Label] = Field(min_length=2)
+    """The classes, in order."""
+    positive: Literal[0, 1] | None
+    """With two classes, the position of the positive one."""
+    threshold: Share | None
+    """With two classes, the probability from which a row is positive."""
+    features: list[FeatureState]
+    """The features, in order."""
+    terms: list[Annotated[list[Annotated[list[int], Field(min_length=2, max_length=2)]], Field(min_length=1)]]
+    """Each term as its factors: a feature's position, with a level's position or a power (0 marks a gap)."""
+    centre: Array
+    """Subtracted from each term."""
+    scale: Array
+    """What each centred term is divided by."""
+    classifier: dict[str, Array]
+    """The algorithm's arrays."""
+    about: Json
+    """The account of training, as the model's own page gives it."""
+    profile: Json | None
+    """Summaries of the training rows, for plots."""
+    ranking: dict[str, Array] | None
+    """With two classes, the distinct validation scores and their counts."""
+
+
+def to_state(model: Model) -> Json:
+    encoding = model.encoding
+    features = [
+        {
+            "name": feature.name,
+            "levels": feature.levels,
+            "fill": encoding.fills[index] if encoding.fills else None,
+            "imputed": encoding.imputed[index],
+            "bound": encoding.bounds[index],
+        }
+        for index, feature in enumerate(encoding.features)
+    ]
+    return {
+        "format": FORMAT,
+        "algorithm": model.algorithm,
+        "classes": model.classes,
+        "positive": model.positive,
+        "threshold": model.threshold,
+        "features": features,
+        "terms": [[list(factor) for factor in term] for term in encoding.terms],
+        "centre": encoding.centre,
+        "scale": encoding.scale,
+        "classifier": _arrays_of(model.classifier),
+        "about": model.about,
+        "profile": model.profile,
+        "ranking": model.ranking and _arrays_of(model.ranking),
+    }
+
+
+def from_state(fields: Any, limits: Limits | None = None) -> Model:
+    """Rebuild a model, checking everything that scoring relies on. `limits` apply to an import."""
+    state = State.parse(fields, "model")
+    if limits:
+        check_size(len(state.classes), max(len(state.terms), len(state.features)), limits)
+    algorithm = find_algorithm(state.algorithm)
+    kind = algorithm.classifier
+    two = len(state.classes) == 2
+    require(are_labels(state.classes), "its classes repeat, or one is blank")
+    require(
+        (state.positive is not None) == two == (state.threshold is not None),
+        "only two classes have, and need, a positive class and threshold",
+    )
+    sizes = {"classes": len(state.classes), "terms": len(state.terms), "1 + terms": 1 + len(state.terms)}
+    classifier = kind(**_checked_arrays(state.classifier, kind.SHAPES, sizes))
+    require(classifier.is_sound(len(state.classes)), f"its arrays are not a fitted {state.algorithm}")
+    ranking = None
+    if state.ranking is not None:
+        ranking = Ranking(**_checked_arrays(state.ranking, _RANKING_SHAPES, {}))
+        counts = np.array([ranking.positives, ranking.negatives])
+        sound = counts.size and counts.min() >= 0 and 1 <= counts.sum(axis=0).min() <= counts.sum() < 2**62
+        require(sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one")
+    encoding = _encoding(state, sizes)
+    if limits:
+        _check_powers(encoding, limits)
+        _check_memory(algorithm, sizes, limits)
+    positive = None if state.positive is None else int(state.positive)
+    account = state.about, state.profile, ranking
+    return Model(state.algorithm, encoding, classifier, state.classes, positive, state.threshold, *account)
+
+
+def check_size(classes: int, terms: int, limits: Limits) -> None:
+    if classes > limits.max_classes:
+        raise over_limit(f"The model has {classes:,} classes", limits.max_classes, "max_classes", "Use fewer.")
+    if terms > limits.max_terms:
+        raise over_limit(f"The model has {terms:,} terms", limits.max_terms, "max_terms", "Use fewer.")
+
+
+def _check_powers(encoding: Encoding, limits: Limits) -> None:
+    for index, power in (factor for term in encoding.terms for factor in term):
+        if encoding.features[index].levels is None:
+            check_power(encoding.names[index], power, limits)
+
+
+def check_power(name: str, power: int, limits: Limits) -> None:
+    if power > limits.max_degree:
+        raise over_limit(f"{quote(name)} has the power {power}", limits.max_degree, "max_degree", "Lower it.")
+
+
+def _check_memory(algorithm: Algorithm, sizes: dict[str, int], limits: Limits) -> None:
+    """A model that holds its rows takes as much to load as to fit, which is far more than its export's size."""
+    if "rows" not in sizes:
+        return
+    if (needed := algorithm.memory(Size(sizes["rows"], sizes["terms"], sizes["classes"]))) > limits.fit_memory:
+        what = f"The model needs about {size_text(needed)} of memory"
+        raise over_limit(what, size_text(limits.fit_memory), "fit_memory", "Train it on fewer rows.")
+
+
+def _encoding(state: State, sizes: dict[str, int]) -> Encoding:
+    names = clean_names([feature.name for feature in state.features])
+    fills = [feature.fill for feature in state.features if feature.fill is not None]
+    require(len(fills) in (0, len(names)), "only some of its features have a fill value")
+    for feature in state.features:
+        levels, fill = feature.levels, feature.fill
+        sound = not feature.imputed or (fill is not None and (levels is None or levels[-1] == MISSING_LEVEL))
+        if levels is not None:
+            sound = sound and are_labels(levels) and (fill is None or fill in range(len(levels)))
+        require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")
+    for term in state.terms:
+        for index, arg in term:
+            require(0 <= index < len(names) and len(term) <= 10, "a term names a feature that it does not have")
+            require(0 <= arg < len(state.features[index].levels or range(101)), "a term has no such level or power")
+    given = {"centre": state.centre, "scale": state.scale}
+    arrays = _checked_arrays(given, dict.fromkeys(given, ("terms",)), sizes)
+    require((arrays["scale"] > 0).all(), "a scale is not positive")
+    return Encoding(
+        [Feature(name, feature.levels) for name, feature in zip(names, state.features, strict=True)],
+        [tuple((index, arg) for index, arg in term) for term in state.terms],
+        fills,
+        [feature.imputed for feature in state.features],
+        [feature.bound for feature in state.features],
+        arrays["centre"],
+        arrays["scale"],
+    )
+
+
+def _arrays_of(holder: Any) -> Json:
+    arrays = {field.name: getattr(holder, field.name) for field in dataclasses.fields(holder)}
+    return {name: np.ascontiguousarray(array) if array.ndim else array.item() for name, array in arrays.items()}
+
+
+def _checked_arrays(given: Json, shapes: dict[str, Any], sizes: dict[str, int]) -> Json:
+    """Arrays of the declared shapes. An axis named `integer` is no axis, and marks whole numbers."""
+    require(given.keys() == shapes.keys(), f"it needs exactly the arrays {', '.join(shapes)}")
+    arrays = {}
+    for name, shape in shapes.items():
+        axes = [axis for axis in shape if axis != "integer"]
+        try:
+            array = np.asarray(given[name])
+        except ValueError:
+            array = np.asarray(None)
+        if array.size == 0:  # JSON forgets the axes after an empty one.
+            array = np.empty([*array.shape, *(sizes.get(axis, 0) for axis in axes[array.ndim :])], np.int64)
+        kinds = "i" if "integer" in shape else "if"
+        require(array.dtype.kind in kinds and np.isfinite(array).all(), f"{quote(name)} is not all finite numbers")
+        expected = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
+        require(
+            array.ndim == len(axes) and array.shape == expected,
+            f"{quote(name)} is not {' × '.join(axes) or 'one number'}",
+        )
+        arrays[name] = array if "integer" in shape else array.astype(np.float64, copy=False)
+    return arrays
+
+
+def are_labels(labels: list[Label]) -> bool:
+    """Whether each can be told from the others, and from a gap."""
+    return len(set(map(spelling, labels)) - {""}) == len(labels)
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise InvalidInputError("invalid_model", f"The model cannot be used: {fault}. Send an export unchanged.")

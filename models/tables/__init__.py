@@ -1,0 +1,1 @@
+"""Tables as users send them, and what each cell means."""

@@ -1,0 +1,1 @@
+"""Holding rows out: to validate a model, and to choose among several."""

@@ -1,0 +1,1 @@
+"""From the socket to a route: connections, access, bodies and the gateway."""

@@ -1,0 +1,1 @@
+"""Logs, Prometheus figures and counts of scored rows."""

@@ -1,0 +1,24 @@
+"""Fields that several requests share."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, WithJsonSchema
+
+from service.registry.refs import NAME
+
+Name = Annotated[str, Field(pattern=f"^{NAME}$")]
+Data = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "array", "items": {}}, {"type": "object"}]})]
+"""Checked as it is read into a table, which is far quicker than checking each cell here."""
+Cells = Annotated[Any, WithJsonSchema({"type": ["array", "null"], "items": {}})]
+
+DATA = (
+    "The table: a list of records, one record, an object of columns, `{columns, data}`, or a list of rows."
+    " In a multipart form, a CSV, TSV, xlsx, Parquet, Arrow, JSON or JSON Lines file."
+)
+SOURCE = "In place of `data`, a Parquet file or folder under the server's data root."
+MODEL = "`name` for the live version, or `name@3`."
+INVALID = "For a row with a gap, an unseen level or text for a number: refuse, answer null, or fill it in."
+PROMOTE = (
+    "True makes the version live; false only stores it. Unset, it goes live unless a rollback holds,"
+    " and different classes are a conflict."
+)

@@ -1,0 +1,109 @@
+"""The requests and answers of the routes that score. A row that `invalid: null` let pass has a null result."""
+
+from typing import Any
+
+from pydantic import Field
+
+from models.account.base import Answer, CellProblem
+from models.account.metrics import Pair
+from models.checked import Checked
+from models.reading import Invalid
+from models.spec import Share
+from models.tables.cells import Label
+from service.schemas.fields import DATA, INVALID, MODEL, Data
+
+
+class ScoreRequest(Checked):
+    """Rows to be scored."""
+
+    model: str = Field(description=MODEL)
+    data: Data = Field(description=DATA)
+    invalid: Invalid = Field("error", description=INVALID)
+    keep: list[str] | None = None
+    """Columns to hand back untouched, such as a customer number."""
+
+
+class PredictRequest(ScoreRequest):
+    """Rows to be labelled."""
+
+    threshold: Share | None = None
+    """Two classes only: positive from this probability up. By default the model's own."""
+
+
+class ProbaRequest(ScoreRequest):
+    """Rows to be given class probabilities."""
+
+    interval: float | None = Field(None, gt=0, lt=1)
+    """A confidence level such as 0.95, for a two-class logistic model with standard errors."""
+
+
+class ExplainRequest(ScoreRequest):
+    """Rows whose scores are to be explained."""
+
+
+class Scores(Answer):
+    model: str
+    """The model's name."""
+    version: int
+    """The version that scored."""
+    kept: dict[str, list[Any]] | None = None
+    """The `keep` columns."""
+    filled: dict[str, int] | None = None
+    """By column, the gaps that were filled as in training, if any."""
+    problems: list[CellProblem] | None = None
+    """With `invalid` set to `null` or `fill`, every faulty cell."""
+
+
+class Predictions(Scores):
+    """A label for each row."""
+
+    predictions: list[Label | None]
+    """In the order of the rows."""
+    threshold: float | None
+    """With two classes, the probability from which a row is positive."""
+
+
+class Probabilities(Scores):
+    """Each row's probability of each class."""
+
+    classes: list[Label]
+    """The classes, in order."""
+    probabilities: list[list[float] | None]
+    """Row × class."""
+    intervals: list[Pair | None] | None = None
+    """With `interval`, each row's limits for the positive class."""
+
+
+class Neighbor(Answer):
+    """A training row that voted."""
+
+    row: int
+    """Its row in the training table, counted from 0."""
+    label: Label
+    """Its class."""
+    distance: float
+    """Its distance, on the terms as the model scales them."""
+
+
+class Explanation(Answer):
+    """Why one row got its score: baseline + contributions = log_odds."""
+
+    label: Label = Field(alias="class")
+    """The positive class, or of more than two the most probable."""
+    against: Label
+    """The other class, or the runner-up."""
+    log_odds: float | None
+    """Of `class` against `against`; null for `knn` where either has no vote."""
+    baseline: float | None = None
+    """The log-odds at the training mean of each term; for naive Bayes, of the priors."""
+    contributions: dict[str, float] | None = None
+    """By feature, largest first."""
+    neighbors: list[Neighbor] | None = None
+    """For `knn`, nearest first; at most 100 more than k."""
+
+
+class Explanations(Scores):
+    """An explanation for each row."""
+
+    explanations: list[Explanation | None]
+    """In the order of the rows."""

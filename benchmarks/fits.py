@@ -130,7 +130,7 @@ def validation(rows, classes=2, target=""):
     }
     race(
         f"Five folds and a final fit, {rows:,} × 12 + 4 categories, with gaps" + f", {classes} classes" * (classes > 2),
-        lambda: train(table, Spec(target="y")).about["validation"]["log_loss"],
+        lambda: train(table, Spec(target="y")).describe()["validation"]["log_loss"],
         peers,
         largest_difference,
         target,

@@ -2,17 +2,21 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from typing import TypedDict
+
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic can describe only this one.
 
 PROBLEMS_SHOWN = 20
 
 
 class Problem(TypedDict):
-    """A fault in one cell. `row` counts from 0."""
+    """A fault in one cell."""
 
     row: int
+    """The row, counted from 0."""
     column: str
+    """The column's name."""
     message: str
+    """What is wrong."""
 
 
 class OddsmithError(Exception):

@@ -1,24 +1,21 @@
 """A trained model: an encoding, a classifier, its classes and threshold, and the account of its training."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from models.account.account import Account
+from models.account.profile import Profile
 from models.arrays import Floats, Json
-from models.classifiers.base import Classifier
+from models.classifiers.base import Classifier, of_terms
 from models.classifiers.linear import Linear
 from models.errors import InvalidInputError
 from models.evaluation.ranking import Ranking
 from models.features.feature import Frame
-from models.parallel import in_threads, spans
 from models.reading import Reader
 from models.tables.cells import Label
 from models.terms.encoding import Encoding
-
-_BLOCK_COST = 2**21
-_LEAST_BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -30,9 +27,8 @@ class Model:
     positive: int | None
     """With two classes, the position of the positive one."""
     threshold: float | None
-    about: Json
-    """`params`, `target`, `rows`, `summary`, `validation`, `leaderboard`, `notes`, `request`, `data_digest`."""
-    profile: Json | None = None
+    account: Account
+    profile: Profile | None = None
     """Summaries of the training rows, for plots."""
     ranking: Ranking | None = None
     """With two classes, the validation scores."""
@@ -44,13 +40,13 @@ class Model:
     @functools.cached_property
     def row_cost(self) -> int:
         """Roughly the multiplications that scoring one row takes."""
-        return self.classifier.row_cost + 8 * (len(self.encoding.terms) + len(self.classes))
+        return self.classifier.row_cost + 8 * (self.encoding.terms + len(self.classes))
 
     def probabilities(self, frame: Frame) -> Floats:
         """Classes × rows."""
         if not frame.rows:
             return np.empty((len(self.classes), 0))
-        return score_frame(self.encoding, self.classifier.probabilities, frame, self.row_cost)
+        return self.classifier.score(self.encoding, frame)
 
     def intervals(self, frame: Frame, level: float) -> Floats:
         """2 × rows: the limits of the positive class's probability."""
@@ -61,7 +57,7 @@ class Model:
         if not frame.rows:
             return np.empty((2, 0))
         limits = functools.partial(classifier.interval, positive=self.positive, level=level)
-        return score_frame(self.encoding, limits, frame, self.row_cost)
+        return of_terms(limits, self.encoding, frame, self.row_cost)
 
     def describe(self) -> Json:
         """The model as the API shows it, but for its name and version."""
@@ -71,14 +67,5 @@ class Model:
             "positive": None if self.positive is None else self.classes[self.positive],
             "threshold": self.threshold,
             "features": [feature.describe() for feature in self.encoding.features],
-            **self.about,
+            **self.account.plain(),
         }
-
-
-def score_frame(encoding: Encoding, function: Callable[[Floats], Floats], frame: Frame, row_cost: int) -> Floats:
-    """`function` of the terms of any number of rows, a block at a time."""
-    size = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // (1 + row_cost + len(encoding.terms)))
-    if frame.rows <= size:
-        return function(encoding.expand(frame))
-    blocks = in_threads(lambda rows: function(encoding.expand(frame.take(rows))), spans(frame.rows, size))
-    return np.concatenate(list(blocks), axis=1)

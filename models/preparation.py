@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from models.account.notes import Note
+from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import MemorySource, PartedSource, PartedTable, Source
 from models.errors import InvalidInputError, listing, quote
@@ -13,9 +15,8 @@ from models.features.feature import GAP, Frame
 from models.features.feature_reader import FeatureReader, Typed, digest_of
 from models.features.target import label_column, read_labels, read_weights
 from models.features.types import Levels
-from models.spec import Limits, Note, Spec, Validation
+from models.spec import Limits, Spec
 from models.tables.table import Table
-from models.validation.folds import make_plan
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,8 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
         if spellings:
             message = f"In {quote(name)}, these were read as a more frequent spelling: {listing(spellings)}."
             notes.append(Note(code="merged_levels", message=message))
-    plan = make_plan(table, spec.validation or Validation(), used, limits)
     extents = {index: column.extent for index, column in enumerate(typed) if column.extent}
-    rows = Rows(_source(table, typed), labels.labels, labels.codes, weights, plan, extents)
+    rows = Rows(_source(table, typed), labels.labels, Outcomes(labels.codes, weights), extents=extents)
     digests = [digest_of(labels.labels, labels.codes), digest_of([], weights), *(c.digest for c in typed)]
     digest = f"xxh128:{xxhash.xxh3_128_hexdigest(b''.join(digests))}"
     return Prepared(rows, None if spec.target is None else target, digest, notes)

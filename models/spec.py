@@ -1,7 +1,7 @@
 """What a user may ask of a fit, and the limits that it runs under."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -9,13 +9,6 @@ from models.checked import Checked
 from models.tables.cells import Label
 
 Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Note(TypedDict):
-    """Something that training decided or noticed."""
-
-    code: str
-    message: str
 
 
 @dataclass(frozen=True)
@@ -117,12 +110,22 @@ class Spec(Checked):
     """Columns to treat as categories, with their spellings as they are."""
     reference: dict[str, Label] = {}
     """For a category, the level to put first."""
+    gaps: dict[str, list[Label]] = {}
+    """For a column, further values that mean a gap, such as `{"age": ["unknown", 0]}`."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether the day or the month comes first, in dates where no cell tells."""
+    formula: str | None = None
+    """R's notation, such as `low ~ age + log(lwt)`, in place of `target`, `features`, `degree` and `interactions`."""
     degree: int = Field(1, ge=1)
     """Raw powers of each number feature, up to this."""
     interactions: list[Annotated[list[str], Field(min_length=2, max_length=10)]] = []
     """Products of features, such as `[["age", "sex"]]`."""
     weights: str | None = None
     """A column of counts: a weight of 3 equals three copies of the row."""
+    sampling_weights: str | None = None
+    """A column of positive survey weights. Their scale does not matter."""
+    cluster: str | None = None
+    """A column whose groups of rows are not independent. Errors are clustered on it, and folds keep it whole."""
     missing: Literal["impute", "drop", "error"] = "impute"
     """What to do about gaps in features."""
     positive: Label | None = None
@@ -134,6 +137,6 @@ class Spec(Checked):
 
     @model_validator(mode="after")
     def _one_source_of_labels(self) -> Self:
-        if (self.target is None) == (self.labels is None):
+        if self.formula is None and (self.target is None) == (self.labels is None):
             raise ValueError("Give either 'target' (the label column's name) or 'labels' (one for each row).")
         return self

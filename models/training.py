@@ -2,10 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from models.account.account import Account
+from models.account.notes import Note
+from models.account.profile import Profile
 from models.arrays import Ints, Json
 from models.blocks.design import HELD_BYTES
 from models.blocks.rows import Rows
@@ -16,10 +19,11 @@ from models.evaluation.profile import score_histograms, survey
 from models.features.target import is_obvious_pair, positive_class
 from models.model import Model
 from models.preparation import prepare
-from models.spec import Limits, Note, Spec, ThresholdRule
+from models.spec import Limits, Spec, ThresholdRule, Validation
 from models.tables.cells import Label
 from models.tables.table import Table
-from models.terms.learning import read_formula
+from models.terms.formula import check_terms, read_formula
+from models.validation.folds import Plan, make_plan
 from models.validation.selection import Candidate, Selection, fit, leaderboard_figures, list_candidates
 
 
@@ -50,17 +54,19 @@ def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Obse
     limits, observer = limits or Limits(), observer or Observer()
     observer.progress("checking", 0.05)
     prepared = prepare(table, spec, limits)
-    rows, notes = prepared.rows, prepared.notes
+    plan = make_plan(table, spec.validation or Validation(), prepared.rows.used, limits)
+    rows, notes = replace(prepared.rows, splitter=plan), prepared.notes
     positive = _positive(rows.classes, spec, notes)
     observer.classes(rows.classes, None if positive is None else rows.classes[positive])
-    formula = read_formula(spec, rows, limits)
+    formula = read_formula(spec, rows.features, limits)
     size = Size(rows.count, formula.count_terms(rows), len(rows.classes))
-    candidates, skipped = list_candidates(spec, size, limits, _held_bytes(rows, size))
+    check_terms(size.terms, rows.features, limits)
+    candidates, skipped = list_candidates(spec, size, limits, _held_bytes(rows, plan, size))
     notes += skipped
 
-    folds = _validation_folds(rows, spec, notes)
+    folds = _validation_folds(rows, plan, spec, notes)
     several = len(candidates) > 1
-    contest = (folds or rows.plan.tuning_split(rows.labels, rows.weights)) if several else []
+    contest = (folds or rows.tuning_folds()) if several else []
     fits_per_fold = 1 + several * len(candidates) * min(len(folds), 5)
     progress = _Progress(observer, 1 + len(contest) * len(candidates) + len(folds) * fits_per_fold)
     selection = Selection(formula, progress.tick)
@@ -97,7 +103,7 @@ def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Obse
             if rule:
                 raise _rule_needs_scores(notes) from None
     if scored is not None:
-        validation = evaluate(scored, positive, rule or threshold) | {"method": rows.plan.describe()}
+        validation = evaluate(scored, positive, rule or threshold) | {"method": plan.describe()}
         validation["null_log_loss"] = _null_log_loss(rows, scored)
         threshold = validation["threshold"]
         profile["scores"] = score_histograms(scored, positive)
@@ -114,8 +120,11 @@ def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Obse
         "data_digest": prepared.digest,
     }
     ranking = scored.ranking(positive) if scored is not None and positive is not None else None
+    account = Account.parse(about)
     name = winner.algorithm.name
-    return Model(name, encoding, fitted.classifier, rows.classes, positive, threshold, about, profile, ranking)
+    return Model(
+        name, encoding, fitted.classifier, rows.classes, positive, threshold, account, Profile.parse(profile), ranking
+    )
 
 
 def _positive(classes: list[Label], spec: Spec, notes: list[Note]) -> int | None:
@@ -135,18 +144,18 @@ def _selected(winner: Candidate, count: int, *, compared: bool) -> Note:
     return Note(code="selected", message=f"Of {count} candidates, {winner.algorithm.name}{settings} {how}.")
 
 
-def _validation_folds(rows: Rows, spec: Spec, notes: list[Note]) -> list[Ints]:
+def _validation_folds(rows: Rows, plan: Plan, spec: Spec, notes: list[Note]) -> list[Ints]:
     if spec.validation is None:
         return []
-    obstacle = rows.plan.obstacle(rows.labels)
-    folds = [] if obstacle else rows.plan.split(rows.labels, rows.weights)
+    obstacle = plan.obstacle(rows.labels)
+    folds = [] if obstacle else plan.split(rows.labels, rows.weights)
     if not folds:
         label, count = obstacle or (None, 0)
         if label is not None:
             lack = f"class {quote(rows.classes[label])} has only {count} row(s)"
         else:
             lack = f"there are only {count} group(s)" if obstacle else "no rows can be held out"
-        notes.append(_not_validated(f"{lack}, too few for {rows.plan.describe()}."))
+        notes.append(_not_validated(f"{lack}, too few for {plan.describe()}."))
     return folds
 
 
@@ -155,7 +164,7 @@ def _not_validated(reason: str) -> Note:
 
 
 def _rule_needs_scores(notes: list[Note]) -> InvalidInputError:
-    why = [note["message"] for note in notes if note["code"] == "validation_skipped"] or ["'validation' is null."]
+    why = [note.message for note in notes if note.code == "validation_skipped"] or ["'validation' is null."]
     detail = f"A threshold rule needs validation scores. {why[0]} Give 'threshold' as a number, or validate."
     return InvalidInputError("no_validation", detail)
 
@@ -166,9 +175,9 @@ def _null_log_loss(rows: Rows, scored: Scored) -> float:
     return float(-counts @ np.log(rows.class_weights / rows.class_weights.sum()) / counts.sum())
 
 
-def _held_bytes(rows: Rows, size: Size) -> float:
+def _held_bytes(rows: Rows, plan: Plan, size: Size) -> float:
     """The memory that any fit takes: the table if it is held, a few values a row, and blocks of terms."""
     total = len(rows.labels)
     table = 8 * total * len(rows.features) if rows.source.resident else 0
-    held_out = total * (rows.plan.holdout or 1)
+    held_out = total * (plan.holdout or 1)
     return table + 40 * total + 24 * held_out * size.classes + 2 * min(HELD_BYTES, 8 * total * size.terms)

@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from models.storage.state import FORMAT
 from tests.servers import Server, post
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -39,9 +38,9 @@ LAST_CLASS = {
 }
 
 
-@pytest.fixture(scope="module", params=range(1, FORMAT + 1))
+@pytest.fixture(scope="module", params=sorted(folder.name for folder in SAMPLES.iterdir()))
 def sample(request, tmp_path_factory):
-    source, folder = SAMPLES / f"format-{request.param}", tmp_path_factory.mktemp("sample")
+    source, folder = SAMPLES / request.param, tmp_path_factory.mktemp("sample")
     shutil.copytree(source / "registry", folder / "registry")
     with Server(folder) as server:
         yield server.client, source

@@ -1,20 +1,11 @@
 """The account of a model's training."""
 
-from typing import Any, Literal
+from typing import Any
 
 from models.account.base import Answer
 from models.account.metrics import Metrics
+from models.account.notes import Note
 from models.account.summary import Summary
-from models.tables.cells import Label
-
-
-class NoteAnswer(Answer):
-    """Something that training decided or noticed."""
-
-    code: str
-    """A stable name, such as `imputed` or `separation`."""
-    message: str
-    """What happened, and to which columns."""
 
 
 class Standing(Answer):
@@ -32,7 +23,7 @@ class Standing(Answer):
     """The share of rows that are right."""
 
 
-class About(Answer):
+class Account(Answer):
     """The account of a model's training."""
 
     params: dict[str, Any]
@@ -47,20 +38,24 @@ class About(Answer):
     """The figures on held-out rows."""
     leaderboard: list[Standing] | None
     """With `auto` or tuning, the candidates, best first."""
-    notes: list[NoteAnswer]
+    notes: list[Note]
     """What training decided or noticed."""
     request: dict[str, Any] | None
     """The request that made it, without the data."""
     data_digest: str | None
     """A fingerprint of the values learnt from, the same in any format."""
 
-
-class FeatureAnswer(Answer):
-    """A column that the model reads."""
-
-    name: str
-    """Its name."""
-    type: Literal["number", "category"]
-    """Its type."""
-    levels: list[Label] | None = None
-    """A category's levels, the reference first."""
+    @classmethod
+    def untrained(cls, target: str | None, summary: Summary) -> "Account":
+        """The account of a model whose training is not known here."""
+        return cls(
+            params={},
+            target=target,
+            rows=None,
+            summary=summary,
+            validation=None,
+            leaderboard=None,
+            notes=[],
+            request=None,
+            data_digest=None,
+        )

@@ -6,22 +6,11 @@ from models.arrays import Json
 from models.checked import Checked
 
 
-def _may_grow(schema: Json) -> None:
-    schema.pop("additionalProperties", None)
-
-
 class Answer(Checked):
-    """Exact when checked here, but clients must expect new fields."""
+    """Answers grow, and stored models hold them. So a new field has a default, and an unknown one is passed over."""
 
-    model_config = ConfigDict(json_schema_extra=_may_grow)
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=True, validate_by_name=True, serialize_by_alias=True)
 
-
-class CellProblem(Answer):
-    """A fault in one cell."""
-
-    row: int
-    """The row, counted from 0."""
-    column: str
-    """The column's name."""
-    message: str
-    """What is wrong."""
+    def plain(self) -> Json:
+        """The fields that were given, as built-in values."""
+        return self.model_dump(exclude_unset=True)

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from models.account.base import Answer, CellProblem
+from models.account.base import Answer
+from models.errors import Problem
 from models.tables.cells import Label
 
 Pair = Annotated[list[float], Field(min_length=2, max_length=2)]
@@ -99,7 +100,7 @@ class Metrics(Rates):
     """The rows assessed."""
     skipped_rows: int | None = None
     """The rows left out: invalid, or without a label."""
-    problems: list[CellProblem] | None = None
+    problems: list[Problem] | None = None
     """The faulty cells that `invalid` let pass."""
     classes: list[Label]
     """The classes, in order."""

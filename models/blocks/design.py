@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from models.arrays import Floats, Ints
+from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import Pass
 from models.features.feature import Frame
@@ -25,8 +26,15 @@ HELD_BYTES = 64 * 2**20  # A design up to this size is built once; a larger one 
 class Block(NamedTuple):
     x: Floats
     """(1 + terms) × rows; the first row is ones."""
-    labels: Ints
-    weights: Floats | None
+    outcomes: Outcomes
+
+    @property
+    def labels(self) -> Ints:
+        return self.outcomes.labels
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.outcomes.weights
 
     def weigh(self, values: Floats) -> Floats:
         """Values for each row (in the last axis) times the rows' weights."""
@@ -60,7 +68,7 @@ class Design:
 
     @property
     def terms(self) -> int:
-        return len(self.encoding.terms)
+        return self.encoding.terms
 
     @functools.cached_property
     def total(self) -> float:
@@ -95,7 +103,7 @@ class Design:
     def _run(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any]) -> Result:
         size = int(np.clip(_BLOCK_CELLS // ((1 + self.terms) * max(1, self.classes // 2)), 1024, 32_768))
         work = Pass(functools.partial(_on_block, self.encoding, self.change, function), merge, size)
-        result: Result = self.rows.source.run(work, self.rows.labels, self.rows.weights)
+        result: Result = self.rows.source.run(work, self.rows.outcomes)
         return result
 
 
@@ -108,10 +116,9 @@ def _on_block(
     change: Callable[[Floats], Floats] | None,
     function: Callable[[Block], Result],
     frame: Frame,
-    labels: Ints,
-    weights: Floats | None,
+    outcomes: Outcomes,
 ) -> Result:
-    x = np.empty((1 + len(encoding.terms), frame.rows))
+    x = np.empty((1 + encoding.terms, frame.rows))
     x[0] = 1.0
     encoding.expand(frame, x[1:])
-    return function(Block(change(x) if change else x, labels, weights))
+    return function(Block(change(x) if change else x, outcomes))

@@ -2,16 +2,25 @@
 
 import functools
 from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
+from models.blocks.outcomes import Outcomes
 from models.blocks.sources import Source
-from models.features.extent import Extent
+from models.features.extent import Extent, measure
 from models.features.feature import GAP, Feature, Frame
 from models.features.types import Levels
 from models.tables.cells import Label
-from models.validation.folds import Plan
+
+Fold: TypeAlias = Ints
+"""The rows that are held out together."""
+
+
+class Splitter(Protocol):
+    def tuning_split(self, outcomes: Outcomes) -> list[Fold]:
+        """Folds of the rows in use, for choosing among settings; none if they are too few."""
 
 
 @dataclass(frozen=True)
@@ -20,11 +29,20 @@ class Rows:
 
     source: Source
     classes: list[Label]
-    labels: Ints
-    weights: Floats | None = None
-    plan: Plan = field(default_factory=Plan)
+    outcomes: Outcomes
+    splitter: Splitter | None = None
     extents: dict[int, Extent] = field(default_factory=dict)
     """By feature, filled in as they are measured."""
+    counted_levels: dict[int, Floats] = field(default_factory=dict)
+    """The same for categories."""
+
+    @property
+    def labels(self) -> Ints:
+        return self.outcomes.labels
+
+    @property
+    def weights(self) -> Floats | None:
+        return self.outcomes.weights
 
     @property
     def features(self) -> list[Feature]:
@@ -55,15 +73,35 @@ class Rows:
     def _numbers(self) -> Ints:
         return np.flatnonzero(self.used)
 
-    def only(self, rows: Ints) -> "Rows":
+    def values(self, feature: int) -> Floats | Ints:
+        return self.select(self.source.column(feature))
+
+    def extent(self, feature: int) -> Extent:
+        if feature not in self.extents:
+            self.extents[feature] = measure(self.select(self.source.column(feature)), self.used_weights)
+        return self.extents[feature]
+
+    def level_counts(self, feature: int) -> Floats:
+        if feature not in self.counted_levels:
+            codes, levels = self.select(self.source.column(feature)), len(self.features[feature].levels or ())
+            self.counted_levels[feature] = np.bincount(codes, self.used_weights, levels).astype(np.float64)
+        return self.counted_levels[feature]
+
+    def tuning_folds(self) -> list[Fold]:
+        return self.splitter.tuning_split(self.outcomes) if self.splitter else []
+
+    def _with(self, outcomes: Outcomes) -> "Rows":
+        return replace(self, outcomes=outcomes, extents={}, counted_levels={})
+
+    def only(self, rows: Fold) -> "Rows":
         labels = np.full_like(self.labels, GAP)
         labels[rows] = self.labels[rows]
-        return replace(self, labels=labels, extents={})
+        return self._with(replace(self.outcomes, labels=labels))
 
-    def without(self, rows: Ints) -> "Rows":
+    def without(self, rows: Fold) -> "Rows":
         labels = self.labels.copy()
         labels[rows] = GAP
-        return replace(self, labels=labels, extents={})
+        return self._with(replace(self.outcomes, labels=labels))
 
     def with_present_classes(self) -> tuple["Rows", Ints]:
         """These rows under only the classes that they hold, and those classes' former positions."""
@@ -71,20 +109,20 @@ class Rows:
         if len(present) == len(self.classes):
             return self, present
         left = Levels(self.classes, self.labels, []).within(self.used)
-        return replace(self, classes=left.labels, labels=left.codes), present
+        return replace(self, classes=left.labels, outcomes=replace(self.outcomes, labels=left.codes)), present
 
     def sample(self, size: int) -> "Rows":
         """About `size` random rows, as many of each class as it can give, weighted to stand for all."""
         if self.count <= size:
             return self
-        counts = (self if self.weights is None else replace(self, weights=None)).class_weights
+        counts = (self if self.weights is None else self._with(Outcomes(self.labels))).class_weights
         rates = np.minimum(1, size / len(counts) / np.maximum(counts, 1))
         random, total = np.random.default_rng(0), len(self.labels)
         near = np.sort(random.choice(total, round(total * rates.max()), replace=False, shuffle=False))
         rows = near[(random.random(len(near)) * rates.max() < rates[self.labels[near]]) & self.used[near]]
         weights = np.zeros(len(self.labels))
         weights[rows] = (1 if self.weights is None else self.weights[rows]) / rates[self.labels[rows]]
-        return replace(self.only(rows), weights=weights)
+        return self._with(replace(self.only(rows).outcomes, weights=weights))
 
 
 def stack(frames: list[Frame]) -> Frame:

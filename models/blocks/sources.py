@@ -9,14 +9,15 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from models.arrays import Floats, Ints
+from models.blocks.outcomes import Outcomes
 from models.features.feature import GAP, Feature, Frame, slots
 from models.parallel import in_threads, spans
 from models.tables.columns import Column, as_numbers
 from models.tables.table import Table
 
 Result = TypeVar("Result")
-Work = Callable[[Frame, Ints, Floats | None], Result]
-"""What to do with a block: its features, labels and weights."""
+Work = Callable[[Frame, Outcomes], Result]
+"""What to do with a block: its features and outcomes."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,14 @@ class Pass:
     merge: Callable[[Any, Any], Any]
     block_rows: int
 
-    def __call__(self, frame: Frame, labels: Ints, weights: Floats | None) -> Any:
+    def __call__(self, frame: Frame, outcomes: Outcomes) -> Any:
         """Run on the rows of `frame` whose label is not GAP."""
+        labels = outcomes.labels
         used = None if labels.min() > GAP else np.flatnonzero(labels > GAP)
 
         def run(span: slice) -> Any:
             rows = span if used is None else used[span]
-            return self.work(frame.take(rows), labels[rows], None if weights is None else weights[rows])
+            return self.work(frame.take(rows), outcomes.take(rows))
 
         blocks = spans(len(labels if used is None else used), self.block_rows)
         return functools.reduce(self.merge, in_threads(run, blocks))
@@ -47,7 +49,7 @@ class Source(Protocol):
     def column(self, feature: int) -> Floats | Ints:
         """A feature's numbers or codes, for every row."""
 
-    def run(self, work: Pass, labels: Ints, weights: Floats | None) -> Any:
+    def run(self, work: Pass, outcomes: Outcomes) -> Any:
         """The merged result of a pass."""
 
 
@@ -61,12 +63,12 @@ class MemorySource:
         part = self._frame.numbers if self.features[feature].levels is None else self._frame.codes
         return part[self._slots[feature]]
 
-    def run(self, work: Pass, labels: Ints, weights: Floats | None) -> Any:
-        return work(self._frame, labels, weights)
+    def run(self, work: Pass, outcomes: Outcomes) -> Any:
+        return work(self._frame, outcomes)
 
 
-Share = tuple[int, Ints, Floats | None]
-"""A part's number, with the labels and weights of its rows."""
+Share = tuple[int, Outcomes]
+"""A part's number, with the outcomes of its rows."""
 
 
 class PartedTable(Table):
@@ -88,8 +90,8 @@ class PartedTable(Table):
 
     def map(self, read: Callable[[Table], Frame], work: Pass, shares: Sequence[Share]) -> Iterator[Any]:
         """The result of a pass on each part, in order. A cluster replaces this."""
-        for number, labels, weights in shares:
-            yield work(read(self.part(number)), labels, weights)
+        for number, outcomes in shares:
+            yield work(read(self.part(number)), outcomes)
 
 
 class PartedSource:
@@ -103,11 +105,11 @@ class PartedSource:
         values: Floats | Ints = _typed(self.features[feature], self._table.column(self.features[feature].name))
         return values
 
-    def run(self, work: Pass, labels: Ints, weights: Floats | None) -> Any:
+    def run(self, work: Pass, outcomes: Outcomes) -> Any:
         shares = [
-            (number, labels[rows], None if weights is None else weights[rows])
+            (number, outcomes.take(rows))
             for number, rows in enumerate(self._table.parts)
-            if labels[rows].max(initial=GAP) > GAP
+            if outcomes.labels[rows].max(initial=GAP) > GAP
         ]
         return functools.reduce(work.merge, self._table.map(self._read, work, shares))
 

@@ -3,7 +3,7 @@
 from models.classifiers import lda, naive_bayes, null, qda
 from models.classifiers.base import Algorithm
 from models.classifiers.knn.fit import ALGORITHM as KNN
-from models.classifiers.logistic.fit import ALGORITHM as LOGISTIC
+from models.classifiers.logistic.algorithm import ALGORITHM as LOGISTIC
 from models.errors import InvalidInputError, listing, quote, suggestion
 
 ALGORITHMS = {

@@ -7,10 +7,17 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from models.account.notes import Note
 from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.checked import Checked
-from models.spec import Note
+from models.features.feature import Frame
+from models.parallel import in_threads, spans
+from models.terms.encoding import Encoding
+from models.terms.formula import Formula
+
+_BLOCK_COST = 2**21  # Multiplications for one block of scored rows, so that its terms stay in the processor's cache.
+_LEAST_BLOCK_ROWS = 256
 
 
 class Classifier(ABC):
@@ -22,6 +29,10 @@ class Classifier(ABC):
     @abstractmethod
     def probabilities(self, x: Floats) -> Floats:
         """Classes × rows."""
+
+    def score(self, encoding: Encoding, frame: Frame) -> Floats:
+        """`probabilities` of any number of rows of features."""
+        return of_terms(self.probabilities, encoding, frame, self.row_cost)
 
     @property
     @abstractmethod
@@ -58,6 +69,8 @@ class Fitted:
     notes: list[Note] = field(default_factory=list)
     chosen: Json = field(default_factory=dict)
     """Parameters that the fit chose for itself."""
+    encoding: Encoding | None = None
+    """The terms that the classifier scores, if the fit chose others than its design's."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +87,18 @@ class Algorithm:
     candidates: Callable[[Size], list[Json]] = lambda size: [{}]
     """The parameters that `auto` tries."""
     coefficients: Callable[[Size], int] = lambda size: 0
-    every_level: bool = False
+    formula: Callable[[Formula], Formula] = lambda asked: asked
+    """The terms that it fits, given those that the request asks for."""
     takes_weights: bool = True
+
+
+def of_terms(function: Callable[[Floats], Floats], encoding: Encoding, frame: Frame, row_cost: int) -> Floats:
+    """`function` of the terms of any number of rows, a block at a time."""
+    size = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // (1 + row_cost + encoding.terms))
+    if frame.rows <= size:
+        return function(encoding.expand(frame))
+    blocks = in_threads(lambda rows: function(encoding.expand(frame.take(rows))), spans(frame.rows, size))
+    return np.concatenate(list(blocks), axis=1)
 
 
 def softmax(scores: Floats) -> Floats:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
+from models.account.notes import Note
 from models.arrays import Floats, Ints
 from models.blocks.design import Block, Design
 from models.classifiers.moments import Moments, magnitude
 from models.errors import listing
-from models.spec import Note
 
 _WELL_CONDITIONED = 1e-6  # The least share of a term's variance left by the others that X'X can resolve.
 _DEPENDENT = 1e-10  # A term is determined by earlier ones if they leave less of its spread than this,

@@ -5,13 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+from models.account.notes import Note
 from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.classifiers.basis import Basis, independent_terms, inverse_root
 from models.classifiers.moments import Moments, class_moments
 from models.classifiers.priors import PriorParams, class_priors
 from models.errors import FitError, listing
-from models.spec import Note, Share
+from models.spec import Share
 
 _SINGULAR = 1e-12  # A term is fixed within a class if the others leave less than this of its variance there,
 _CONSTANT = 1e-24  # or if that variance is this small beside its variance over all rows.

@@ -6,13 +6,13 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from models.account.notes import Note
 from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted, softmax
 from models.classifiers.moments import class_moments
 from models.classifiers.priors import PriorParams, class_priors
 from models.errors import listing
-from models.spec import Note
 from models.tables.cells import Label
 from models.terms.encoding import Encoding
 
@@ -65,7 +65,7 @@ def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
     priors = class_priors(design, params, final)
     moments = class_moments(design, "diagonal")
     counts = moments.counts[:, None]
-    is_number = np.array([not encoding.is_indicator(term) for term in encoding.terms], bool)
+    is_number = ~encoding.is_indicator
 
     overall = moments.spread(design)
     deviations = np.sqrt(np.maximum(moments.scatter, 0) / np.maximum(counts - 1, 1))
@@ -104,18 +104,14 @@ def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
 def _tables(encoding: Encoding) -> list[tuple[str, list[Label], list[int]]]:
     """Each table's name, levels and terms. An indicator that is not a category's is a table of its own."""
     tables: list[tuple[str, list[Label], list[int]]] = []
-    of_feature: dict[int, list[int]] = {}
-    for position, term in enumerate(encoding.terms):
-        index = term[0][0]
-        feature = encoding.features[index]
-        if len(term) == 1 and feature.levels is not None:
-            if index not in of_feature:
-                unseen = encoding.unseen.get(index, ())
-                levels = [level for code, level in enumerate(feature.levels) if code not in unseen]
-                tables.append((feature.name, levels, of_feature.setdefault(index, [])))
-            of_feature[index].append(position)
-        elif encoding.is_indicator(term):
-            tables.append((encoding.term_names[position], [False, True], [position]))
+    for group, span in zip(encoding.groups, encoding.spans, strict=True):
+        terms = list(range(span.start, span.stop))
+        if group.levels:
+            feature, unseen = encoding.features[group.levels.feature], encoding.unseen.get(group.levels.feature, ())
+            levels = [level for code, level in enumerate(feature.levels or ()) if code not in unseen]
+            tables.append((feature.name, levels, terms))
+        elif group.is_indicator:
+            tables += [(encoding.term_names[term], [False, True], [term]) for term in terms]
     return tables
 
 

@@ -4,13 +4,14 @@ import operator
 
 import numpy as np
 
+from models.account.notes import Note
 from models.arrays import Floats, Ints, Json
+from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows, stack
 from models.blocks.sources import Pass
 from models.errors import listing
 from models.evaluation.metrics import Scored
 from models.features.feature import Feature, Frame, slots
-from models.spec import Note
 
 _SAMPLE_ROWS = 4_000
 _LEAK = 0.05  # Of the disagreement between neighbouring rows that chance would give.
@@ -22,7 +23,7 @@ _SCORE_BINS = 20
 def survey(rows: Rows) -> tuple[Json, list[Note]]:
     """Summaries of the number features, and a note if one feature all but determines the label."""
     sample = rows.sample(_SAMPLE_ROWS)
-    frame = stack(sample.source.run(Pass(_listed, operator.iadd, 8_192), sample.labels, None))
+    frame = stack(sample.source.run(Pass(_listed, operator.iadd, 8_192), sample.outcomes))
     labels = sample.select(sample.labels)
     shuffle = np.random.default_rng(0).permutation(len(labels))
     counts = np.bincount(labels)
@@ -61,7 +62,7 @@ def score_histograms(scored: Scored, positive: int | None) -> list[list[int]]:
     return histograms
 
 
-def _listed(frame: Frame, labels: Ints, weights: Floats | None) -> list[Frame]:
+def _listed(frame: Frame, outcomes: Outcomes) -> list[Frame]:
     return [frame]
 
 

@@ -2,11 +2,13 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import ConfigDict, Field
 
 from models.arrays import Floats, Ints, Json
+from models.checked import Checked
 from models.tables.cells import Label, Matcher, is_gap
 from models.tables.columns import Column, as_coded
 
@@ -14,12 +16,15 @@ MISSING_LEVEL = "(missing)"
 GAP, UNKNOWN = -1, -2
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(Checked):
     """A column that a model reads: a category if it has `levels`, otherwise a number."""
 
+    model_config = ConfigDict(frozen=True)
+
     name: str
-    levels: list[Label] | None = None
+    """The column's name."""
+    levels: Annotated[list[Label], Field(min_length=1)] | None = None
+    """A category's levels; null for a number."""
 
     @functools.cached_property
     def matcher(self) -> Matcher:

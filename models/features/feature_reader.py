@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import xxhash
 
+from models.account.notes import Note
 from models.arrays import Bools, Floats, Ints
 from models.errors import InvalidInputError, listing, over_limit, quote
 from models.features.extent import Extent, measure
 from models.features.feature import GAP, MISSING_LEVEL, Feature
 from models.features.types import Levels, compact, is_identifier, read_levels, read_numbers, refuse_cells
 from models.parallel import by_column
-from models.spec import Limits, Note, Spec
+from models.spec import Limits, Spec
 from models.tables.cells import Label, Matcher, spelling
 from models.tables.columns import NO_ROWS, Coded, Column, as_numbers
 from models.tables.table import Table, clean_name
@@ -70,7 +71,7 @@ class FeatureReader:
                 notes.append(Note(code=code, message=message))
         typed = [column for column in found.values() if isinstance(column, Typed)]
         if not typed and self.spec.algorithm != "null":
-            detail = " ".join(["No feature is left to learn from.", *(note["message"] for note in notes)])
+            detail = " ".join(["No feature is left to learn from.", *(note.message for note in notes)])
             raise InvalidInputError("no_features", detail)
         return typed
 
@@ -118,7 +119,7 @@ class FeatureReader:
             raise refuse_cells(name, numbers, infinite, "is infinite", "Correct it or leave the cell empty.")
         gaps = np.flatnonzero(np.isnan(numbers) & used) if extent.gaps else NO_ROWS
         digest = digest_of([name], np.where(np.isnan(numbers), np.nan, numbers) if extent.gaps else numbers)
-        return Typed(Feature(name), self._held(numbers), extent, gaps, [], digest)
+        return Typed(Feature(name=name), self._held(numbers), extent, gaps, [], digest)
 
     def _category(self, name: str, levels: Levels, used: Bools) -> Typed:
         labels, codes = list(levels.labels), levels.codes
@@ -140,7 +141,7 @@ class FeatureReader:
             labels.append(MISSING_LEVEL)
         codes = np.where(codes == GAP, len(labels) - 1, codes).astype(np.int32)
         digest = digest_of([name, *labels], codes)
-        return Typed(Feature(name, labels), self._held(codes), None, gaps, levels.merged, digest)
+        return Typed(Feature(name=name, levels=labels), self._held(codes), None, gaps, levels.merged, digest)
 
     def _held(self, values: Floats | Ints) -> Floats | Ints | None:
         return values if self.table.resident else None

@@ -26,7 +26,7 @@ def assess_model(
     """Score labelled rows. Those without a label, or invalid under `invalid: null`, are left out."""
     if not table.rows:
         raise _no_rows()
-    codes = match_labels(*label_column(table, model.about["target"], labels), model.classes)
+    codes = match_labels(*label_column(table, model.account.target, labels), model.classes)
     probabilities = np.empty((len(model.classes), table.rows))
     problems = []
     for rows, part in table.pieces():
@@ -43,10 +43,10 @@ def assess_model(
 
 def assess_stored(model: Model, positive: Label | None, threshold: Cut) -> Json:
     """The validation made at training; with two classes, at any threshold and for either class."""
-    stored: Json | None = model.about["validation"]
-    if stored is None:
+    if model.account.validation is None:
         detail = "This model has no stored validation. Send 'data', or train it again with validation."
         raise InvalidInputError("no_validation", detail)
+    stored = model.account.validation.plain()
     side, cut = _decision(model, positive, threshold)
     ranking = model.ranking
     if (side, cut) == (model.positive, model.threshold):

@@ -47,9 +47,9 @@ def _contributions(model: Model, classifier: Additive, x: Floats) -> list[Json]:
             baselines[rows] += sign * base
             by_term[:, rows] += sign * parts
     by_feature = np.zeros((len(encoding.features), x.shape[1]))
-    for term, parts in zip(encoding.terms, by_term, strict=True):
-        for index, _ in term:  # An interaction is shared evenly among its features.
-            by_feature[index] += parts / len(term)
+    for group, span in zip(encoding.groups, encoding.spans, strict=True):
+        for index in group.features:  # An interaction is shared evenly among its features.
+            by_feature[index] += by_term[span].sum(axis=0) / len(group.factors)
     orders = np.argsort(-np.abs(by_feature), axis=0, kind="stable").T.tolist()
     return [
         {

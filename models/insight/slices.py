@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.account.profile import Profile
 from models.arrays import Floats
 from models.features.feature import Frame
 from models.model import Model
 
+_NO_PROFILE = Profile(numbers=[], ranges=[], correlations=[], class_means=[], class_deviations=[])
 _MOST_LEVELS = 12
 _MOST_AXES = 200
 _BUDGET = 1e8  # Multiplications for one slice.
@@ -33,8 +35,8 @@ class Axis:
 
 def list_axes(model: Model) -> list[Axis]:
     """The features that are known to vary. There are none without typical values, as in an imported equation."""
-    profile = model.profile or {"numbers": [], "ranges": []}
-    ranges = dict(zip(profile["numbers"], profile["ranges"], strict=False))
+    profile = model.profile or _NO_PROFILE
+    ranges = dict(zip(profile.numbers, profile.ranges, strict=False))
     axes = []
     for index, feature in enumerate(model.encoding.features if model.encoding.fills else ()):
         levels = min(len(feature.levels or ()), _MOST_LEVELS)
@@ -49,9 +51,9 @@ def most_telling(model: Model, axes: list[Axis]) -> list[Axis]:
 
     Coefficients would mislead here: nearly dependent features get large ones that cancel.
     """
-    profile = model.profile or {}
-    names = profile.get("numbers", ())
-    means, deviations = (zip(*profile.get(key, ()), strict=False) for key in ("class_means", "class_deviations"))
+    profile = model.profile or _NO_PROFILE
+    names = profile.numbers
+    means, deviations = zip(*profile.class_means, strict=False), zip(*profile.class_deviations, strict=False)
     with np.errstate(all="ignore"):
         apart = {
             name: float(np.nan_to_num(np.ptp(centres) / np.mean(spreads)))
@@ -61,7 +63,7 @@ def most_telling(model: Model, axes: list[Axis]) -> list[Axis]:
     if len(ranked) <= 2:
         return ranked
     first, *others = ranked
-    with_first = dict(zip(names, profile.get("correlations", ()), strict=False)).get(first.name, ())
+    with_first = dict(zip(names, profile.correlations, strict=False)).get(first.name, ())
     new = {name: 1 - min(1, abs(r)) for name, r in zip(names, with_first, strict=False)}
     return [first, max(others, key=lambda axis: apart.get(axis.name, -1) * new.get(axis.name, 1))]
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Discriminator, Field, Tag
 
-from models.arrays import Json
+from models.account.account import Account
+from models.account.summary import Summary
 from models.checked import Checked
 from models.classifiers.linear import Linear
 from models.classifiers.logistic.summary import INTERCEPT, coefficient_table
@@ -19,7 +20,9 @@ from models.spec import Limits, Share
 from models.storage.state import are_labels, check_power, check_size
 from models.tables.cells import Label, Matcher, spelling
 from models.tables.table import clean_name
-from models.terms.encoding import Encoding, Factor, Term
+from models.terms.encoding import Encoding
+from models.terms.factors import Factor, LevelIndicators, Power
+from models.terms.groups import Group, join_levels
 
 Coefficients = dict[str, Annotated[float, Field(ge=-1e100, le=1e100)]]
 _FACTOR = re.compile(r"(?P<name>.+?)(\[(?P<level>.+)\]|\^(?P<power>[1-9]\d?))?", re.DOTALL)
@@ -79,25 +82,20 @@ def from_equation(fields: Any, limits: Limits) -> Model:
     for label, terms in by_class.items():
         matrix[label] = [terms.get(name, 0.0) for name in (INTERCEPT, *names)]
     table = coefficient_table(classes, positive, encoding.term_names, matrix[1:] - matrix[0], None)
-    about: Json = dict.fromkeys(("rows", "validation", "leaderboard", "request", "data_digest")) | {
-        "params": {},
-        "target": equation.target,
-        "summary": {"estimator": "imported", "coefficients": table},
-        "notes": [],
-    }
+    account = Account.untrained(equation.target, Summary.parse({"estimator": "imported", "coefficients": table}))
     classifier = Linear(matrix[:, 0].copy(), matrix[:, 1:].copy(), np.zeros(len(names)), matrix[:0])
     threshold = DEFAULT_THRESHOLD if equation.threshold is None else equation.threshold
-    return Model("logistic", encoding, classifier, classes, positive, None if positive is None else threshold, about)
+    return Model("logistic", encoding, classifier, classes, positive, None if positive is None else threshold, account)
 
 
 def _encoding(names: list[str], reference: dict[str, Label], limits: Limits) -> Encoding:
     levels: dict[str, list[Label] | None] = {}
-    terms: list[Term] = []
+    groups: list[Group] = []
     for name in names:
         parts = [_FACTOR.fullmatch(part.strip()) for part in _COLON_OUTSIDE_BRACKETS.split(name[:1_000])]
         if None in parts or len(parts) > 10 or len(name) > 1_000 or name.strip("()").lower() == "intercept":
             raise _refusal(f"{quote(name)} is not a term. Write {INTERCEPT}, x, x^2, x[level] or x:y.")
-        terms.append(tuple(_factor(part, levels, limits) for part in parts if part))
+        groups.append(Group(tuple(_factor(part, levels, limits) for part in parts if part)))
         check_size(0, len(levels), limits)
     for name, known in levels.items():
         if known is not None:
@@ -108,10 +106,11 @@ def _encoding(names: list[str], reference: dict[str, Label], limits: Limits) -> 
             known[0] = first
             if not are_labels(known):
                 raise _refusal(f"A level of {quote(name)} is blank.")
-    features = [Feature(name, known) for name, known in levels.items()]
-    order = max((sum(arg for index, arg in term if features[index].levels is None) for term in terms), default=1)
-    bounds = [1e100 ** (1 / max(order, 1))] * len(features)
-    return Encoding(features, terms, [], [False] * len(features), bounds, np.zeros(len(terms)), np.ones(len(terms)))
+    features = [Feature(name=name, levels=known) for name, known in levels.items()]
+    order = max((group.order for group in groups), default=1)
+    bounds = [1e100 ** (1 / order)] * len(features)
+    centre, scale = np.zeros(len(names)), np.ones(len(names))
+    return Encoding(features, join_levels(groups), [], [False] * len(features), bounds, centre, scale)
 
 
 def _factor(part: re.Match[str], levels: dict[str, list[Label] | None], limits: Limits) -> Factor:
@@ -121,10 +120,10 @@ def _factor(part: re.Match[str], levels: dict[str, list[Label] | None], limits: 
         raise _refusal(f"{quote(name)} is used both as a number and as a category.")
     check_power(name, power, limits)
     if known is None:
-        return list(levels).index(name), power
+        return Power(feature=list(levels).index(name), degree=power)
     if spelling(level) not in known[1:]:
         known.append(spelling(level))
-    return list(levels).index(name), known.index(spelling(level), 1)
+    return LevelIndicators(feature=list(levels).index(name), codes=[known.index(spelling(level), 1)])
 
 
 def _refusal(detail: str) -> InvalidInputError:

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from models.account.account import Account
+from models.account.profile import Profile
 from models.arrays import Json
 from models.checked import Checked
 from models.classifiers import find_algorithm
@@ -15,23 +17,20 @@ from models.evaluation.ranking import Ranking
 from models.features.feature import MISSING_LEVEL, Feature
 from models.model import Model
 from models.spec import Limits, Share
+from models.storage.kinds import StoredFactor
+from models.storage.upgrade import FORMAT, upgrade
 from models.tables.cells import Label, spelling
 from models.tables.table import clean_names
 from models.terms.encoding import Encoding
-
-FORMAT = 1
+from models.terms.groups import Group
 
 Array = Annotated[Any, Field(json_schema_extra={"type": ["array", "integer"]})]
 _RANKING_SHAPES = dict.fromkeys(("scores", "positives", "negatives"), ("scores",))
 
 
-class FeatureState(Checked):
+class FeatureState(Feature):
     """A feature, and what training learnt of it."""
 
-    name: str
-    """The column's name."""
-    levels: Annotated[list[Label], Field(min_length=1)] | None
-    """A category's levels; null for a number."""
     fill: int | float | None
     """The median, or the position of the most frequent level."""
     imputed: bool
@@ -39,11 +38,14 @@ class FeatureState(Checked):
     bound: float = Field(gt=0)
     """The size beyond which a number is drawn back before it is scored."""
 
+    def as_feature(self, name: str) -> Feature:
+        return Feature.parse(self.model_dump(include=set(Feature.model_fields)) | {"name": name})
+
 
 class State(Checked):
     """An exported model."""
 
-    format: Literal[1]
+    format: Literal[2]
     """The version of this layout."""
     algorithm: str
     """The algorithm's name."""
@@ -55,17 +57,17 @@ class State(Checked):
     """With two classes, the probability from which a row is positive."""
     features: list[FeatureState]
     """The features, in order."""
-    terms: list[Annotated[list[Annotated[list[int], Field(min_length=2, max_length=2)]], Field(min_length=1)]]
-    """Each term as its factors: a feature's position, with a level's position or a power (0 marks a gap)."""
+    groups: list[Annotated[list[StoredFactor], Field(min_length=1, max_length=10)]]
+    """Each group of terms as its factors."""
     centre: Array
     """Subtracted from each term."""
     scale: Array
     """What each centred term is divided by."""
     classifier: dict[str, Array]
     """The algorithm's arrays."""
-    about: Json
+    about: Account
     """The account of training, as the model's own page gives it."""
-    profile: Json | None
+    profile: Profile | None
     """Summaries of the training rows, for plots."""
     ranking: dict[str, Array] | None
     """With two classes, the distinct validation scores and their counts."""
@@ -75,8 +77,7 @@ def to_state(model: Model) -> Json:
     encoding = model.encoding
     features = [
         {
-            "name": feature.name,
-            "levels": feature.levels,
+            **feature.model_dump(),
             "fill": encoding.fills[index] if encoding.fills else None,
             "imputed": encoding.imputed[index],
             "bound": encoding.bounds[index],
@@ -90,21 +91,23 @@ def to_state(model: Model) -> Json:
         "positive": model.positive,
         "threshold": model.threshold,
         "features": features,
-        "terms": [[list(factor) for factor in term] for term in encoding.terms],
+        "groups": [group.stored() for group in encoding.groups],
         "centre": encoding.centre,
         "scale": encoding.scale,
         "classifier": _arrays_of(model.classifier),
-        "about": model.about,
-        "profile": model.profile,
+        "about": model.account.plain(),
+        "profile": model.profile and model.profile.plain(),
         "ranking": model.ranking and _arrays_of(model.ranking),
     }
 
 
 def from_state(fields: Any, limits: Limits | None = None) -> Model:
     """Rebuild a model, checking everything that scoring relies on. `limits` apply to an import."""
-    state = State.parse(fields, "model")
+    state = State.parse(upgrade(fields), "model")
+    groups = [Group(tuple(factors)) for factors in state.groups]
+    terms = sum(group.width for group in groups)
     if limits:
-        check_size(len(state.classes), max(len(state.terms), len(state.features)), limits)
+        check_size(len(state.classes), max(terms, len(state.features)), limits)
     algorithm = find_algorithm(state.algorithm)
     kind = algorithm.classifier
     two = len(state.classes) == 2
@@ -113,7 +116,7 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
         (state.positive is not None) == two == (state.threshold is not None),
         "only two classes have, and need, a positive class and threshold",
     )
-    sizes = {"classes": len(state.classes), "terms": len(state.terms), "1 + terms": 1 + len(state.terms)}
+    sizes = {"classes": len(state.classes), "terms": terms, "1 + terms": 1 + terms}
     classifier = kind(**_checked_arrays(state.classifier, kind.SHAPES, sizes))
     require(classifier.is_sound(len(state.classes)), f"its arrays are not a fitted {state.algorithm}")
     ranking = None
@@ -122,7 +125,7 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
         counts = np.array([ranking.positives, ranking.negatives])
         sound = counts.size and counts.min() >= 0 and 1 <= counts.sum(axis=0).min() <= counts.sum() < 2**62
         require(sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one")
-    encoding = _encoding(state, sizes)
+    encoding = _encoding(state, groups, sizes)
     if limits:
         _check_powers(encoding, limits)
         _check_memory(algorithm, sizes, limits)
@@ -139,9 +142,9 @@ def check_size(classes: int, terms: int, limits: Limits) -> None:
 
 
 def _check_powers(encoding: Encoding, limits: Limits) -> None:
-    for index, power in (factor for term in encoding.terms for factor in term):
-        if encoding.features[index].levels is None:
-            check_power(encoding.names[index], power, limits)
+    for group in encoding.groups:
+        for factor in group.factors:
+            check_power(encoding.names[factor.feature], factor.order, limits)
 
 
 def check_power(name: str, power: int, limits: Limits) -> None:
@@ -158,7 +161,7 @@ def _check_memory(algorithm: Algorithm, sizes: dict[str, int], limits: Limits) -
         raise over_limit(what, size_text(limits.fit_memory), "fit_memory", "Train it on fewer rows.")
 
 
-def _encoding(state: State, sizes: dict[str, int]) -> Encoding:
+def _encoding(state: State, groups: list[Group], sizes: dict[str, int]) -> Encoding:
     names = clean_names([feature.name for feature in state.features])
     fills = [feature.fill for feature in state.features if feature.fill is not None]
     require(len(fills) in (0, len(names)), "only some of its features have a fill value")
@@ -168,22 +171,24 @@ def _encoding(state: State, sizes: dict[str, int]) -> Encoding:
         if levels is not None:
             sound = sound and are_labels(levels) and (fill is None or fill in range(len(levels)))
         require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")
-    for term in state.terms:
-        for index, arg in term:
-            require(0 <= index < len(names) and len(term) <= 10, "a term names a feature that it does not have")
-            require(0 <= arg < len(state.features[index].levels or range(101)), "a term has no such level or power")
+    for factor in (factor for group in groups for factor in group.factors):
+        require(factor.feature < len(names), "a term names a feature that it does not have")
+        require(factor.suits(state.features[factor.feature]), "a term has no such level or power")
     given = {"centre": state.centre, "scale": state.scale}
     arrays = _checked_arrays(given, dict.fromkeys(given, ("terms",)), sizes)
     require((arrays["scale"] > 0).all(), "a scale is not positive")
-    return Encoding(
-        [Feature(name, feature.levels) for name, feature in zip(names, state.features, strict=True)],
-        [tuple((index, arg) for index, arg in term) for term in state.terms],
+    encoding = Encoding(
+        [feature.as_feature(name) for name, feature in zip(names, state.features, strict=True)],
+        groups,
         fills,
         [feature.imputed for feature in state.features],
         [feature.bound for feature in state.features],
         arrays["centre"],
         arrays["scale"],
     )
+    indicators = encoding.is_indicator
+    require(not encoding.centre[indicators].any() and (encoding.scale[indicators] == 1).all(), "an indicator is scaled")
+    return encoding
 
 
 def _arrays_of(holder: Any) -> Json:

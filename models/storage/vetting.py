@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from models.account.account import About
 from models.account.profile import Profile
 from models.features.feature import Frame
 from models.insight.explanation import explain
@@ -18,13 +17,19 @@ _TRIAL_ROWS = 16
 def vet(model: Model) -> None:
     _check_account(model)
     if model.profile is not None:
-        _check_profile(Profile.parse(model.profile, "model.profile"), model)
+        _check_profile(model.profile, model)
     require(_stays_finite(model), "its numbers overflow")
 
 
 def _check_account(model: Model) -> None:
-    require(_is_shallow(model.about, _MOST_DEPTH), "its account is nested too deeply")
-    validation, count = About.parse(model.about, "model.about").validation, len(model.classes)
+    require(
+        _is_shallow(
+            [model.account.params, model.account.request, *(each.params for each in model.account.leaderboard or ())],
+            _MOST_DEPTH,
+        ),
+        "its account is nested too deeply",
+    )
+    validation, count = model.account.validation, len(model.classes)
     if validation is not None:
         fits = validation.classes == [each.label for each in validation.per_class] == model.classes
         require(fits and _has_shape(validation.confusion_matrix, count, count), "its validation is of other classes")

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
+from models.blocks.outcomes import Outcomes
 from models.errors import InvalidInputError, over_limit, quote
 from models.features.feature import GAP
 from models.features.types import compact, read_levels, refuse_cells
@@ -69,8 +70,9 @@ class Plan:
         held = [rows[fold == number] for number in range(1 if self.holdout else self.folds)]
         return [part for part in held if 0 < len(part) < len(rows)]
 
-    def tuning_split(self, labels: Ints, weights: Floats | None) -> list[Ints]:
+    def tuning_split(self, outcomes: Outcomes) -> list[Ints]:
         """A split for choosing among candidates: at most five folds, each leaving every class to learn."""
+        labels, weights = outcomes.labels, outcomes.weights
         inner = replace(self, folds=min(self.folds, DEFAULT_FOLDS))
         counts = np.bincount(labels[labels > GAP])
         labels = np.where(counts[labels] > 1, labels, GAP)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.account.notes import Note
 from models.arrays import Floats, Ints, Json
 from models.blocks.design import Design
+from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import Pass
 from models.checked import Checked
@@ -19,10 +21,10 @@ from models.classifiers.base import Algorithm, Classifier, Fitted, Size
 from models.errors import FitError, InvalidInputError, LimitError, over_limit, quote, size_text
 from models.evaluation.metrics import Scored, evaluate
 from models.features.feature import Frame
-from models.model import score_frame
-from models.spec import Limits, Note, Spec
+from models.spec import Limits, Spec
 from models.terms.encoding import Encoding
-from models.terms.learning import Formula, learn_encoding
+from models.terms.formula import Formula
+from models.terms.learning import learn_encoding
 
 _AUTO_BUDGET = 4e10  # Multiplications to fit an algorithm's candidates: a second or so, which `auto` spends 30 times.
 
@@ -80,9 +82,10 @@ def fit(
 ) -> tuple[Candidate, Encoding, Fitted]:
     """Learn the encoding and the classifier from these rows and no others: of the first candidate that can be."""
     first, *others = candidates
-    encoding, reach = learn_encoding(rows, formula, every_level=first.algorithm.every_level)
+    encoding, reach = learn_encoding(rows, first.algorithm.formula(formula))
     try:
-        return first, encoding, first.algorithm.fit(Design(rows, encoding, reach), first.params, final)
+        fitted = first.algorithm.fit(Design(rows, encoding, reach), first.params, final)
+        return first, fitted.encoding or encoding, fitted
     except FitError:
         if not others:
             raise
@@ -105,11 +108,11 @@ class Selection:
             probabilities[present] = 1
             return probabilities
         if len(candidates) > 1:
-            folds = rows.plan.tuning_split(training.labels, training.weights)
+            folds = training.tuning_folds()
             candidates = [each for each, _ in self.rank(candidates, training, folds)[0]] if folds else candidates
         _, encoding, fitted = fit(candidates, training, self.formula, final=False)
         work = Pass(functools.partial(_score, encoding, fitted.classifier), operator.iadd, 8_192)
-        probabilities[present] = np.concatenate(rows.source.run(work, rows.only(held).labels, None), axis=1)
+        probabilities[present] = np.concatenate(rows.source.run(work, rows.only(held).outcomes), axis=1)
         self.tick()
         return probabilities
 
@@ -147,10 +150,8 @@ def leaderboard_figures(positive: int | None, threshold: float | None, scored: S
     return {name: figures[name] for name in ("log_loss", "roc_auc", "accuracy")}
 
 
-def _score(
-    encoding: Encoding, classifier: Classifier, frame: Frame, labels: Ints, weights: Floats | None
-) -> list[Floats]:
-    return [score_frame(encoding, classifier.probabilities, frame, classifier.row_cost)]
+def _score(encoding: Encoding, classifier: Classifier, frame: Frame, outcomes: Outcomes) -> list[Floats]:
+    return [classifier.score(encoding, frame)]
 
 
 def _check(algorithm: Algorithm, spec: Spec, size: Size, limits: Limits, held_bytes: float) -> None:

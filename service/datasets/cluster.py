@@ -67,16 +67,17 @@ class ClusterTable(ParquetTable):
         super().__init__(files, memory, least_parts=self._threads)
         self._room = _KEPT_SHARE * sum(worker["memory_limit"] or memory for worker in workers)
         self._shares: dict[str, Any] = {}
-        """The last pass's labels and weights, which the next mostly uses again."""
+        """The last pass's outcomes, which the next mostly uses again."""
 
     def map(self, read: Callable[[Table], Frame], work: Pass, shares: Sequence[Share]) -> Iterator[Any]:
         before, self._shares = self._shares, {}
         running: deque[Any] = deque()
         with self._answering():
-            for number, labels, weights in shares:
-                key = f"labels-{self._id}{number:x}{tasks.fingerprint(labels, weights)}"
+            for number, outcomes in shares:
+                labels = outcomes.labels
+                key = f"labels-{self._id}{number:x}{tasks.fingerprint(outcomes)}"
                 self._shares[key] = before.get(key) or self._client.submit(
-                    tasks.spread, tasks.Chosen.of(labels, weights), len(labels), labels.dtype, key=key
+                    tasks.spread, tasks.Chosen.of(outcomes), len(labels), labels.dtype, key=key
                 )
                 running.append(self._submit(tasks.run, work, self._decoded(read, number), self._shares[key]))
                 if len(running) > _TASKS_A_THREAD * self._threads:

@@ -75,8 +75,8 @@ class ParquetTable(PartedTable):
         return join(name, (file.read([name], start, rows)[0] for file, start, rows in stretches), self._memory)
 
     def map(self, read: Callable[[Table], Frame], work: Pass, shares: Sequence[Share]) -> Iterator[Any]:
-        for number, labels, weights in shares:
-            yield work(self._decoded(read, number), labels, weights)
+        for number, outcomes in shares:
+            yield work(self._decoded(read, number), outcomes)
 
     def _decoded(self, read: Callable[[Table], Frame], number: int) -> Any:
         if (read, number) in self._kept:

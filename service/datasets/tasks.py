@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from models.arrays import Floats, Ints
+from models.blocks.outcomes import Outcomes
 from models.blocks.sources import Pass
 from models.features.feature import GAP, Frame
 from models.tables.table import Table
@@ -28,35 +28,31 @@ class Decoded:
 
 @dataclass(frozen=True)
 class Chosen:
-    """Which rows of a part a pass uses, a bit each, with the labels and weights of those alone."""
+    """Which rows of a part a pass uses, a bit each, with the outcomes of those alone."""
 
     bits: np.ndarray
-    labels: Ints
-    weights: Floats | None
+    outcomes: Outcomes
 
     @classmethod
-    def of(cls, labels: Ints, weights: Floats | None) -> "Chosen":
-        used = labels > GAP
-        narrow = labels[used].astype(np.min_scalar_type(labels.max()))
-        return cls(np.packbits(used), narrow, None if weights is None else weights[used])
+    def of(cls, outcomes: Outcomes) -> "Chosen":
+        used = outcomes.labels > GAP
+        chosen = outcomes.take(np.flatnonzero(used))
+        narrow = chosen.labels.astype(np.min_scalar_type(chosen.labels.max()))
+        return cls(np.packbits(used), replace(chosen, labels=narrow))
 
 
-def fingerprint(labels: Ints, weights: Floats | None) -> str:
-    digest = xxhash.xxh3_128(labels.tobytes())
-    digest.update(b"" if weights is None else weights.tobytes())
+def fingerprint(outcomes: Outcomes) -> str:
+    digest = xxhash.xxh3_128(outcomes.labels.tobytes())
+    for values in (outcomes.weights, outcomes.clusters):
+        digest.update(b"" if values is None else values.tobytes())
     return digest.hexdigest()
 
 
-def spread(chosen: Chosen, rows: int, dtype: np.dtype[Any]) -> tuple[Ints, Floats | None]:
-    """The labels and weights of every row of the part again."""
+def spread(chosen: Chosen, rows: int, dtype: np.dtype[Any]) -> Outcomes:
+    """The outcomes of every row of the part again. A row that is not used borrows a neighbour's weight and cluster."""
     used = np.unpackbits(chosen.bits, count=rows).view(bool)
-    labels = np.full(rows, GAP, dtype)
-    labels[used] = chosen.labels
-    if chosen.weights is None:
-        return labels, None
-    weights = np.zeros(rows)
-    weights[used] = chosen.weights
-    return labels, weights
+    everyone = chosen.outcomes.take(np.cumsum(used) - 1)
+    return replace(everyone, labels=np.where(used, everyone.labels.astype(dtype), GAP))
 
 
 def decode(servers_release: str, read: Callable[[Table], Frame], part: Table) -> Decoded:
@@ -65,8 +61,8 @@ def decode(servers_release: str, read: Callable[[Table], Frame], part: Table) ->
     return Decoded(read(part))
 
 
-def run(work: Pass, decoded: Decoded, share: tuple[Ints, Floats | None]) -> Any:
-    return work(decoded.frame, *share)
+def run(work: Pass, decoded: Decoded, outcomes: Outcomes) -> Any:
+    return work(decoded.frame, outcomes)
 
 
 @functools.cache

@@ -50,6 +50,10 @@ def check_rows(rows: int, limit: int | None) -> None:
         raise over_limit(f"The data has {rows:,} rows", limit, "max_rows", "Send it in parts.")
 
 
+def _is_choice_of_words(annotation: Any) -> bool:
+    return get_origin(annotation) is Literal and isinstance(get_args(annotation)[0], str)
+
+
 def _form_fields(form: dict[str, list[bytes]], kind: type[Checked]) -> Json:
     """Text fields as they are and others as JSON; a list of names may also be given a name a field."""
     fields: Json = {}
@@ -67,7 +71,7 @@ def _form_fields(form: dict[str, list[bytes]], kind: type[Checked]) -> Json:
             fields[name] = texts
         elif len(texts) > 1:
             raise InvalidInputError("invalid_request", f"The form has {quote(name)} twice. Send it once.")
-        elif str in options or get_origin(annotation) is Literal:
+        elif str in options or any(map(_is_choice_of_words, options)):
             fields[name] = texts[0]
         else:
             fields[name] = loads(texts[0].encode(), f"The form's field {quote(name)}")

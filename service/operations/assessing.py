@@ -7,8 +7,7 @@ from models.insight import assess
 from service.formats.payload import Payload
 from service.formats.replies import Reply
 from service.formats.requests import check_rows, parse_request, read_table
-from service.operations.scoring import reading_hints
-from service.operations.sources import source_table
+from service.operations.tables import reading_hints, source_table
 from service.registry.catalog import Loaded
 from service.schemas.assessing import MetricsRequest
 from service.settings import Settings
@@ -28,9 +27,9 @@ def answer(request: MetricsRequest, loaded: Loaded | None, settings: Settings) -
     if request.data is None and request.source is None:
         figures = assess.assess_stored(model, positive, threshold)
     else:
-        target = [model.about["target"]] if labels is None and model.about["target"] is not None else []
+        target = [model.account.target] if labels is None and model.account.target is not None else []
         with source_table(settings, request.source) as streamed:
-            table = streamed or read_table(request.data, reading_hints(model, settings, [], target))
+            table = streamed or read_table(request.data, reading_hints([model], request, settings, also=target))
             figures = assess.assess_model(model, table, labels, request.invalid, positive, threshold)
     return Reply.of({"model": version.name, "version": version.number} | figures)
 

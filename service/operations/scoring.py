@@ -17,14 +17,13 @@ from models.tables.cells import spelling
 from models.tables.columns import Coded, Column
 from models.tables.table import ColumnTable, Table
 from service.errors import ForbiddenError
-from service.formats.files.hints import Hints
 from service.formats.payload import Payload
 from service.formats.replies import CSV, JSON, Reply
 from service.formats.requests import parse_request, read_table
 from service.monitoring.telemetry import Tally
+from service.operations.tables import reading_hints
 from service.registry.catalog import Loaded
 from service.schemas.scoring import ExplainRequest, PredictRequest, ProbaRequest, ScoreRequest
-from service.settings import Settings
 
 if TYPE_CHECKING:
     from service.work.child import Parent
@@ -139,21 +138,6 @@ def read_rows(loaded: Loaded, table: Table, invalid: Invalid) -> Reading:
         raise refusal from None
 
 
-def reading_hints(model: Model, settings: Settings, keep: list[str], also: list[str] | None = None) -> Hints:
-    """What a model tells a file's reader about the columns. `also` are other categories that are wanted."""
-    features = model.encoding.features
-    return Hints(
-        columns=[*model.encoding.names, *keep, *(also or ())],
-        numbers=[feature.name for feature in features if feature.levels is None],
-        categories=[*(feature.name for feature in features if feature.levels is not None), *(also or ())],
-        literal_na=[feature.name for feature in features if "NA" in (feature.levels or ())],
-        keep=keep,
-        features=model.encoding.names,
-        max_bytes=settings.max_upload,
-        max_rows=settings.max_rows,
-    )
-
-
 def answer(loaded: Loaded, request: ScoreRequest, table: Table, is_admin: bool) -> Reply:
     scores, keep = _scored(loaded, request, table, is_admin)
     body = scores.answer()
@@ -174,7 +158,7 @@ def in_child(
 ) -> Reply:
     request = parse_request(payload, kind)
     loaded = parent.model(request.model)
-    table = read_table(request.data, reading_hints(loaded.model, parent.settings, request.keep or []))
+    table = read_table(request.data, reading_hints([loaded.model], request, parent.settings, request.keep or []))
     if media_type == JSON:
         return answer(loaded, request, table, is_admin).set_aside(folder)
     from service.formats.files.write import write_table

@@ -12,11 +12,10 @@ from models.storage.equation import from_equation
 from models.storage.state import from_state, to_state
 from models.storage.vetting import vet
 from models.validation.selection import expand_params
-from service.formats.files.hints import Hints
 from service.formats.payload import Payload
 from service.formats.replies import Reply
-from service.formats.requests import parse_request, read_table
-from service.operations.sources import source_table
+from service.formats.requests import parse_request
+from service.operations.tables import training_table
 from service.registry.model_files import save_model
 from service.registry.publishing import Draft
 from service.schemas.models import ImportRequest
@@ -44,15 +43,8 @@ def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
 def train(parent: "Parent", payload: Payload) -> Draft:
     settings = parent.settings
     request = checked_request(payload, settings)
-    hints = Hints(
-        categories=request.categorical,
-        literal_na=request.categorical,
-        target=request.target,
-        max_bytes=settings.max_upload,
-    )
     classes = functools.partial(parent.ask, "classes", request.name, request.promote)
-    with source_table(settings, request.source) as streamed:
-        table = streamed or read_table(request.data, hints)
+    with training_table(request, settings) as table:
         model = training.train(table, request, settings.limits, training.Observer(parent.progress, classes))
     parent.progress("saving", 0.95)
     return _draft(parent, request.name, request.promote, model)

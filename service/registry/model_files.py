@@ -6,7 +6,8 @@ import uuid
 
 from models.errors import quote
 from models.model import Model
-from models.storage.state import FORMAT, from_state, to_state
+from models.storage.state import from_state, to_state
+from models.storage.upgrade import FORMAT
 from service.errors import DamagedError
 from service.registry.history import Saved, Version
 from service.registry.store import Store

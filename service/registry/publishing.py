@@ -5,8 +5,8 @@ import hashlib
 import logging
 from dataclasses import dataclass
 
+from models.account.notes import Note
 from models.arrays import Json
-from models.spec import Note
 from models.tables.cells import Label
 from service.monitoring.logs import event
 from service.registry.catalog import Catalog
@@ -71,7 +71,7 @@ def describe(history: History, version: Version, description: Json) -> Json:
             "A rollback held when this version was stored, so it did not go live."
             f' To promote it, PUT {{"version": {version.number}}} to /models/{version.name}/live.'
         )
-        model["notes"] = [*model["notes"], Note(code="not_promoted", message=message)]
+        model["notes"] = [*model["notes"], Note(code="not_promoted", message=message).plain()]
     return model
 
 

@@ -48,7 +48,7 @@ async def score_rows(kind: type[ScoreRequest], call: Call) -> Reply:
         check_rows(table.rows, services.settings.max_rows)
         written = len(model.classes)
         if kind is ExplainRequest:
-            written *= 10 * (len(model.encoding.terms) + 10)
+            written *= 10 * (model.encoding.terms + 10)
         if is_short(model, table.rows, written) and (request.invalid == "error" or is_tiny(payload)):
             return counted(call, scoring.answer(loaded, request, table, is_admin))
     return counted(call, await in_child(call, scoring.in_child, payload, kind, is_admin, media_type))

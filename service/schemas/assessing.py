@@ -4,14 +4,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from models.checked import Checked
 from models.reading import Invalid
 from models.spec import Threshold
 from models.tables.cells import Label
-from service.schemas.fields import DATA, INVALID, MODEL, SOURCE, Cells, Data
+from service.schemas.fields import DATA, INVALID, MODEL, SOURCE, Cells, Data, Upload
 
 
-class MetricsRequest(Checked):
+class MetricsRequest(Upload):
     """A model with labelled rows; a model alone, for its stored validation; or labels with scores or predictions."""
 
     model: str | None = Field(None, description=MODEL)

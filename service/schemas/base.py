@@ -1,6 +1,7 @@
 """The shape of errors, and of the health check."""
 
-from models.account.base import Answer, CellProblem
+from models.account.base import Answer
+from models.errors import Problem
 
 
 class ProblemDetails(Answer):
@@ -14,7 +15,7 @@ class ProblemDetails(Answer):
     """A stable name for the kind of error."""
     detail: str
     """The culprit and the remedy."""
-    problems: list[CellProblem] | None = None
+    problems: list[Problem] | None = None
     """The first 20 faulty cells."""
 
 

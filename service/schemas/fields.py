@@ -1,9 +1,10 @@
 """Fields that several requests share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
 
+from models.checked import Checked
 from service.registry.refs import NAME
 
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
@@ -22,3 +23,12 @@ PROMOTE = (
     "True makes the version live; false only stores it. Unset, it goes live unless a rollback holds,"
     " and different classes are a conflict."
 )
+
+
+class Upload(Checked):
+    """The fields that go with any uploaded file."""
+
+    sheet: str | None = None
+    """The name of the workbook's sheet to read."""
+    header: Annotated[int, Field(ge=1)] | Literal[False] | None = None
+    """The header's row, from 1, or false if there is none: the columns are then `x0`, `x1`, ..."""

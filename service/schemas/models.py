@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic import Field
 
-from models.account.account import About, FeatureAnswer
+from models.account.account import Account
 from models.account.base import Answer
+from models.account.features import FeatureAnswer
 from models.checked import Checked
 from models.tables.cells import Label
 from service.schemas.fields import PROMOTE, Name
@@ -41,7 +42,7 @@ class Identity(Answer):
     """The classifier."""
 
 
-class ModelAnswer(About, Identity):
+class ModelAnswer(Account, Identity):
     """One version of a model."""
 
     classes: list[Label]

@@ -4,16 +4,16 @@ from typing import Any
 
 from pydantic import Field
 
-from models.account.base import Answer, CellProblem
+from models.account.base import Answer
 from models.account.metrics import Pair
-from models.checked import Checked
+from models.errors import Problem
 from models.reading import Invalid
 from models.spec import Share
 from models.tables.cells import Label
-from service.schemas.fields import DATA, INVALID, MODEL, Data
+from service.schemas.fields import DATA, INVALID, MODEL, Data, Upload
 
 
-class ScoreRequest(Checked):
+class ScoreRequest(Upload):
     """Rows to be scored."""
 
     model: str = Field(description=MODEL)
@@ -50,7 +50,7 @@ class Scores(Answer):
     """The `keep` columns."""
     filled: dict[str, int] | None = None
     """By column, the gaps that were filled as in training, if any."""
-    problems: list[CellProblem] | None = None
+    problems: list[Problem] | None = None
     """With `invalid` set to `null` or `fill`, every faulty cell."""
 
 

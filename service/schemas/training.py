@@ -6,10 +6,10 @@ from pydantic import Field, model_validator
 
 from models.classifiers import ALGORITHMS, AUTO
 from models.spec import Spec
-from service.schemas.fields import DATA, PROMOTE, SOURCE, Data, Name
+from service.schemas.fields import DATA, PROMOTE, SOURCE, Data, Name, Upload
 
 
-class TrainRequest(Spec):
+class TrainRequest(Upload, Spec):
     """Fit a classifier and store it as a new version."""
 
     name: Name

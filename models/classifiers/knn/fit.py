@@ -14,6 +14,7 @@ from models.classifiers.base import Algorithm, Classifier, Fitted, Size
 from models.classifiers.knn.index import Index
 from models.classifiers.moments import class_moments
 from models.errors import FitError
+from models.terms.formula import Formula
 
 _LISTED_TIES = 100
 
@@ -110,6 +111,6 @@ ALGORITHM = Algorithm(
     cost=lambda size: size.rows * (50_000 + (0 if size.terms <= 4 else size.rows * (size.terms + 16) / 12)),
     memory=lambda size: size.rows * (28 * size.terms + 12 * size.classes + 80),
     candidates=_candidates,
-    every_level=True,
+    formula=Formula.with_every_level,
     takes_weights=False,
 )

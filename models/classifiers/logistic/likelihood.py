@@ -9,6 +9,7 @@ import numpy as np
 
 from models.arrays import Floats
 from models.blocks.design import Block
+from models.blocks.outcomes import Outcomes
 
 _LEAST_MARGIN = -700.0  # exp overflows soon after.
 _CAUTION = 0.5
@@ -107,7 +108,7 @@ def firth_terms(coefficients: Floats, root: Floats, cautious: bool, block: Block
         halfway = p + rows.residuals / 2
         counts += _CAUTION * np.square(rows.residuals).max(axis=0)
         rows = rows._replace(fitted=halfway, variance=None if rows.variance is None else halfway[0] * (1 - halfway[0]))
-    added = block._replace(weights=block.weigh(counts))
+    added = Block(block.x, Outcomes(block.labels, block.weigh(counts)))
     return -0.5 * block.weigh(adjustment) @ block.x.T, _information(rows, added)
 
 

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Floats
 from models.blocks.design import Block, Design
+from models.blocks.rows import Fold
 from models.classifiers.basis import Basis, varying_terms
 from models.classifiers.logistic import likelihood
 from models.classifiers.logistic.descent import NOISE, not_converged, solver
@@ -134,7 +135,7 @@ def validated_strength(design: Design, basis: Basis, l1_ratio: float) -> float:
     """The strength with the least held-out loss, along a path that stops once that keeps rising."""
     largest = float(np.abs(Path(design, basis, 1).gradient()[:, 1:]).max(initial=1e-6)) / max(l1_ratio, 0.01)
     strengths = [float(f"{s:.3g}") for s in largest * np.logspace(0, -3 if l1_ratio else -6, 16 if l1_ratio else 19)]
-    folds = design.rows.plan.tuning_split(design.rows.labels, design.rows.weights)
+    folds = design.rows.tuning_folds()
     if not folds:
         return strengths[len(strengths) // 3]
     losses: list[float] = []
@@ -145,7 +146,7 @@ def validated_strength(design: Design, basis: Basis, l1_ratio: float) -> float:
     return strengths[int(np.argmin(losses))]
 
 
-def _held_out_losses(design: Design, held: Ints, l1_ratio: float, strengths: list[float]) -> Iterator[float]:
+def _held_out_losses(design: Design, held: Fold, l1_ratio: float, strengths: list[float]) -> Iterator[float]:
     training, testing = design.on(design.rows.without(held)), design.on(design.rows.only(held))
     path = Path(training, varying_terms(training, class_moments(training, "diagonal")), l1_ratio)
     for strength in strengths:

@@ -44,10 +44,11 @@ class SeparationTest:
 def single_term_causes(design: Design, basis: Basis) -> list[str]:
     """Levels that lack a class, and terms that by themselves set a class apart."""
     encoding, classes = design.encoding, design.rows.classes
-    by_feature: dict[int, list[int]] = {}
-    for position, term in enumerate(encoding.terms):
-        if len(term) == 1 and encoding.features[term[0][0]].levels is not None:
-            by_feature.setdefault(term[0][0], []).append(position)
+    by_feature = {
+        group.levels.feature: list(range(span.start, span.stop))
+        for group, span in zip(encoding.groups, encoding.spans, strict=True)
+        if group.levels
+    }
     groups = list(by_feature.values())
     low, high = design.sum(functools.partial(_ranges, len(classes), groups), _merge_ranges)
 
@@ -61,7 +62,7 @@ def single_term_causes(design: Design, basis: Basis) -> list[str]:
     for column in np.flatnonzero((below | above).any(axis=0) & (low.min(axis=0) < high.max(axis=0))).tolist():
         if column not in kept:
             continue
-        if (column >= design.terms or encoding.is_indicator(encoding.terms[column])) and not high[:, column].all():
+        if (column >= design.terms or encoding.is_indicator[column]) and not high[:, column].all():
             absent = [classes[k] for k in np.flatnonzero(high[:, column] == 0)]
             causes.append(f"no row with {quote(names[column])} is of class {listing(absent, 4)}")
         else:

@@ -21,8 +21,8 @@ _PAIRS_TOLD = 3
 
 
 def odds_ratios(model: Model) -> Plot | None:
-    coefficients = model.about["summary"].get("coefficients") or ()
-    steps = _round_steps(model.profile)
+    coefficients = model.describe()["summary"].get("coefficients") or ()
+    steps = _round_steps(model.profile.plain() if model.profile else None)
     fitted = [each for each in coefficients if each["term"] != INTERCEPT and each["estimate"]]
     if not fitted:
         return None
@@ -55,7 +55,7 @@ def odds_ratios(model: Model) -> Plot | None:
 
 
 def correlations(model: Model) -> Plot | None:
-    profile = model.profile or {"numbers": []}
+    profile = model.profile.plain() if model.profile else {"numbers": []}
     names, count = profile["numbers"], len(profile["numbers"])
     if count < 2:
         return None

@@ -30,7 +30,7 @@ _MOST_RIDGES = 10
 
 
 def roc(model: Model) -> Plot | None:
-    validation = model.about["validation"]
+    validation = model.describe()["validation"]
     if not _curve(validation, "roc"):
         return None
     axes = _unit_square("False positive rate", "Recall (true positive rate)")
@@ -42,7 +42,7 @@ def roc(model: Model) -> Plot | None:
 
 
 def precision_recall(model: Model) -> Plot | None:
-    validation = model.about["validation"]
+    validation = model.describe()["validation"]
     if not _curve(validation, "precision_recall"):
         return None
     axes = _unit_square("Recall", "Precision")
@@ -55,7 +55,7 @@ def precision_recall(model: Model) -> Plot | None:
 
 
 def calibration(model: Model) -> Plot | None:
-    points = _curve(model.about["validation"], "calibration")
+    points = _curve(model.describe()["validation"], "calibration")
     if not points:
         return None
     axes = _unit_square("Predicted probability", "Observed share")
@@ -67,7 +67,7 @@ def calibration(model: Model) -> Plot | None:
 
 
 def scores_by_class(model: Model) -> Plot | None:
-    histograms = (model.profile or {}).get("scores")
+    histograms = (model.profile.plain() if model.profile else {}).get("scores")
     if not histograms:
         return None
     ridges = list(zip(model.classes, class_colours(model), histograms[:_MOST_RIDGES], strict=False))
@@ -110,7 +110,7 @@ def _chance(axes: Axes, heights: list[float]) -> None:
 
 def _draw_curves(axes: Axes, model: Model, kind: str, x: str, y: str) -> tuple[Legend, str]:
     """A curve for each of a few classes, or else one. Gives the legend, and how to read the plot."""
-    validation = model.about["validation"]
+    validation = model.describe()["validation"]
     each = model.positive is None and len(model.classes) <= len(PALETTE)
     for figures, colour in zip(validation["per_class"] if each else [validation], PALETTE, strict=False):
         if points := _curve(figures, kind):

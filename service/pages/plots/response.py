@@ -87,7 +87,7 @@ def _regions(axes: Axes, model: Model, x: Floats, y: Floats, probabilities: Floa
 
 
 def _class_centres(axes: Axes, model: Model, across: slices.Axis, up: slices.Axis) -> None:
-    profile = model.profile or {}
+    profile = model.profile.plain() if model.profile else {}
     places = [profile["numbers"].index(axis.name) for axis in (across, up)]
     colours = class_colours(model)[: len(PALETTE)]
     for means, deviations, colour in zip(profile["class_means"], profile["class_deviations"], colours, strict=False):

@@ -25,7 +25,9 @@ def noise(rows, terms, seed):
 )
 def test_random_labels_validate_near_chance(options):
     # One area has a standard error of 0.053, so the mean of six has one of 0.022.
-    areas = [fit(noise(120, 15, seed), validation={}, **options).about["validation"]["roc_auc"] for seed in range(6)]
+    areas = [
+        fit(noise(120, 15, seed), validation={}, **options).describe()["validation"]["roc_auc"] for seed in range(6)
+    ]
     assert np.mean(areas) == approx(0.5, abs=0.06)
 
 
@@ -42,7 +44,7 @@ def test_validation_equals_training_afresh_without_each_fold(options):
         held = take(data, range(fold, 200, 4))
         own = model.probabilities(frame(model, held, "fill"))[[int(label[1]) for label in held["y"]], range(50)]
         losses += list(-np.log(np.maximum(own, 1e-15)))
-    assert fit(data, **options).about["validation"]["log_loss"] == approx(np.mean(losses))
+    assert fit(data, **options).describe()["validation"]["log_loss"] == approx(np.mean(losses))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -61,34 +63,34 @@ def test_groups_stop_copies_from_flattering_a_model():
     data = take(noise(100, 3, 0) | {"person": np.arange(100)}, np.repeat(np.arange(100), 4))
     data = {name: np.array(column) for name, column in data.items()}
     options = {"algorithm": "knn", "params": {"k": 1}, "exclude": ["person"]}
-    assert fit(data, validation={}, **options).about["validation"]["accuracy"] > 0.95
-    assert fit(data, validation={"group_by": "person"}, **options).about["validation"]["accuracy"] < 0.65
+    assert fit(data, validation={}, **options).describe()["validation"]["accuracy"] > 0.95
+    assert fit(data, validation={"group_by": "person"}, **options).describe()["validation"]["accuracy"] < 0.65
 
 
 def test_an_ordered_holdout_takes_the_last_rows_and_keeps_ties_together():
     days = [f"2026-01-{1 + row % 8:02}" for row in range(240)]
     model = fit(mixed() | {"day": days}, validation={"holdout": 0.2, "order_by": "day"})
-    assert model.about["validation"]["rows"] == 60
-    assert (model.about["rows"], model.encoding.names) == (240, ["a", "b", "colour"])
+    assert model.describe()["validation"]["rows"] == 60
+    assert (model.describe()["rows"], model.encoding.names) == (240, ["a", "b", "colour"])
     with pytest.raises(InvalidInputError, match="dates written as"):
         fit(mixed() | {"day": [f"{1 + row % 12}/2/2026" for row in range(240)]}, validation={"order_by": "day"})
 
 
 def test_above_100_000_rows_one_fifth_is_held_out():
-    assert fit(noise(100_010, 1, 0), validation={}).about["validation"]["rows"] == 20_002
+    assert fit(noise(100_010, 1, 0), validation={}).describe()["validation"]["rows"] == 20_002
 
 
 def test_a_fold_that_lacks_a_class_gives_it_no_probability():
     data = mixed(classes=3)
     data["fold"] = [0 if label == "c2" else row % 3 for row, label in enumerate(data["y"])]
-    matrix = fit(data, validation={"fold_column": "fold"}).about["validation"]["confusion_matrix"]
+    matrix = fit(data, validation={"fold_column": "fold"}).describe()["validation"]["confusion_matrix"]
     assert matrix[2][2] == 0 and sum(matrix[2]) == data["y"].count("c2")
 
 
 @pytest.mark.parametrize("algorithm", ["logistic", "auto"])
 def test_too_few_rows_train_with_a_note(algorithm):
     model = fit({"x": [1, 2, 3, 4, 9], "y": list("aaaab")}, validation={}, algorithm=algorithm)
-    assert model.about["validation"] is None
+    assert model.describe()["validation"] is None
     assert "'b' has only 1" in notes(model)["validation_skipped"]
 
 
@@ -96,7 +98,7 @@ def test_auto_finds_a_curved_boundary_and_ranks_everything():
     data = noise(400, 2, 1)
     data["y"] = data["x0"] ** 2 + data["x1"] ** 2 > 1.4
     model = fit(data, algorithm="auto", validation={})
-    board = model.about["leaderboard"]
+    board = model.describe()["leaderboard"]
     assert {entry["algorithm"] for entry in board} == set(ALGORITHMS)
     assert [entry["log_loss"] for entry in board] == sorted(entry["log_loss"] for entry in board)
     assert model.algorithm == board[0]["algorithm"] and model.algorithm in ("knn", "qda", "naive_bayes")
@@ -110,8 +112,8 @@ def test_auto_skips_what_cannot_run():
 def test_a_rule_is_met_on_the_validation_scores_and_needs_them():
     rule = {"threshold": {"min_recall": 0.9}, "positive": "c0"}
     model = fit(mixed(), validation={}, **rule)
-    assert 0.9 <= model.about["validation"]["recall"] < 0.92
-    assert model.threshold == model.about["validation"]["threshold"]
+    assert 0.9 <= model.describe()["validation"]["recall"] < 0.92
+    assert model.threshold == model.describe()["validation"]["threshold"]
     with pytest.raises(InvalidInputError, match="validation"):
         fit(mixed(), **rule)
     with pytest.raises(InvalidInputError, match="positive"):

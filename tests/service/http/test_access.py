@@ -106,7 +106,7 @@ def test_keys_and_data_never_reach_the_log(keyed):
 
 def test_other_libraries_messages_are_logged_without_their_text():
     script = (
-        "import logging, warnings; from service import logs; logs.configure('info');"
+        "import logging, warnings; from service.monitoring import logs; logs.configure('info');"
         " warnings.warn('cell Xanthippe'); logging.getLogger('reader').error('cell %s', 'Xanthippe')"
     )
     log = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr

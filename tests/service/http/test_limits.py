@@ -177,7 +177,9 @@ def test_an_equation_that_is_too_large(capped, setting, classes, terms):
 def test_an_export_that_is_too_large(capped):
     train(capped.client, "near", algorithm="knn", validation=None)
     export = capped.client.get("/models/near/export").json()
-    response = capped.client.post("/models", json={"name": "big", "model": export | {"terms": [[[0, 11]]]}})
+    response = capped.client.post(
+        "/models", json={"name": "big", "model": export | {"groups": [[{"kind": "power", "feature": 0, "degree": 11}]]}}
+    )
     assert_over(capped, response, "max_degree", "'x'")
 
     rows = list(range(80_000))  # Its table of votes would be 80,000 × 1,000.

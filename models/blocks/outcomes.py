@@ -1,0 +1,19 @@
+"""What training knows of each row besides its features."""
+
+from dataclasses import dataclass
+
+from models.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, slots=True)
+class Outcomes:
+    labels: Ints
+    """Each row's class, or GAP for a row that is left out."""
+    weights: Floats | None = None
+    clusters: Ints | None = None
+    """Each row's cluster, where rows are not independent."""
+
+    def take(self, rows: slice | Ints) -> "Outcomes":
+        weights = None if self.weights is None else self.weights[rows]
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return Outcomes(self.labels[rows], weights, clusters)

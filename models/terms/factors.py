@@ -1,0 +1,180 @@
+"""The kinds of factor. Each turns one feature into terms: it learns, expands, names and stores itself."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from models.arrays import Floats, Ints
+from models.checked import Checked
+from models.features.extent import Extent
+from models.features.feature import MISSING_LEVEL, Feature
+from models.tables.cells import spelling
+from models.terms.values import FeatureValues
+
+INDICATOR_FROM_GAPS = 20  # Fewer gaps than this cannot show an effect of their own.
+
+
+class TrainingColumns(Protocol):
+    """What factors learn from: the rows of one fit, a feature at a time."""
+
+    @property
+    def features(self) -> list[Feature]: ...
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def used_weights(self) -> Floats | None: ...
+
+    def values(self, feature: int) -> Floats | Ints:
+        """A feature's numbers (NaN for a gap) or codes."""
+
+    def extent(self, feature: int) -> Extent:
+        """A number's range, median and gaps."""
+
+    def level_counts(self, feature: int) -> Floats:
+        """A category's rows at each level."""
+
+
+class Placement(NamedTuple):
+    """A typical value of a term, and a bound on how far the training rows lie from that.
+
+    Terms are centred on the typical value, so that a huge offset costs no precision.
+    """
+
+    centre: float
+    reach: float
+
+    def times(self, other: "Placement") -> "Placement":
+        """The placement of the product of two terms."""
+        reach = self.reach * (abs(other.centre) + other.reach) + abs(self.centre) * other.reach
+        return Placement(self.centre * other.centre, reach)
+
+
+class Factor(Checked):
+    """A function of one feature, which gives `width` terms. Its fields are what is stored."""
+
+    model_config = ConfigDict(frozen=True)
+
+    feature: int = Field(ge=0)
+    """The feature's position."""
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    @property
+    def order(self) -> int:
+        """The power of the feature with which its terms grow."""
+        return 1
+
+    def learn(self, columns: TrainingColumns) -> Self | None:
+        """This factor with what it needs to know of these rows; None if they give it no term."""
+        return self
+
+    @abstractmethod
+    def expand(self, values: FeatureValues) -> Floats:
+        """Width × rows."""
+
+    @abstractmethod
+    def names(self, feature: Feature) -> list[str]:
+        """Of each term."""
+
+    @abstractmethod
+    def placements(self, columns: TrainingColumns) -> Sequence[Placement]:
+        """Of each term."""
+
+    def suits(self, feature: Feature) -> bool:
+        """Whether an imported factor can be applied to its feature."""
+        return feature.levels is None
+
+
+class Indicators(Factor):
+    """A factor whose terms are 0 or 1, with at most one 1 in a row. So a column of positions can stand for them."""
+
+    @abstractmethod
+    def positions(self, values: FeatureValues) -> Ints:
+        """For each row, which term is 1; `width` if none is."""
+
+    def expand(self, values: FeatureValues) -> Floats:
+        return np.asarray(self.positions(values) == np.arange(self.width)[:, None], np.float64)
+
+    def placements(self, columns: TrainingColumns) -> Sequence[Placement]:
+        return [Placement(0.0, 1.0)] * self.width
+
+
+class Power(Factor):
+    """A number, or a raw power of it."""
+
+    kind: Literal["power"] = "power"
+    """The kind of factor."""
+    degree: int = Field(1, ge=1, le=100)
+    """The exponent."""
+
+    @property
+    def order(self) -> int:
+        return self.degree
+
+    def expand(self, values: FeatureValues) -> Floats:
+        return values.filled(self.feature)[None] ** self.degree
+
+    def names(self, feature: Feature) -> list[str]:
+        return [feature.name if self.degree == 1 else f"{feature.name}^{self.degree}"]
+
+    def placements(self, columns: TrainingColumns) -> Sequence[Placement]:
+        extent = columns.extent(self.feature)
+        linear = Placement(extent.median, max(extent.high - extent.median, extent.median - extent.low))
+        return [functools.reduce(Placement.times, [linear] * self.degree)]
+
+
+class GapIndicator(Indicators):
+    """Whether a number is missing."""
+
+    kind: Literal["gap"] = "gap"
+    """The kind of factor."""
+
+    def learn(self, columns: TrainingColumns) -> Self | None:
+        return self if columns.extent(self.feature).gaps >= INDICATOR_FROM_GAPS else None
+
+    def positions(self, values: FeatureValues) -> Ints:
+        return np.where(np.isnan(values.numbers(self.feature)), 0, 1)
+
+    def names(self, feature: Feature) -> list[str]:
+        return [f"{feature.name}[{MISSING_LEVEL}]"]
+
+
+class LevelIndicators(Indicators):
+    """An indicator for each level of a category but the reference."""
+
+    kind: Literal["levels"] = "levels"
+    """The kind of factor."""
+    codes: list[int] = []
+    """The positions of the levels that have a term."""
+    every_level: bool = False
+    """Whether the reference has a term too, if there are three levels or more, so that none is special."""
+
+    @property
+    def width(self) -> int:
+        return len(self.codes)
+
+    def learn(self, columns: TrainingColumns) -> Self | None:
+        seen = np.flatnonzero(columns.level_counts(self.feature)).tolist()
+        codes = seen if self.every_level and len(seen) > 2 else seen[1:]
+        return self.model_copy(update={"codes": codes}) if codes else None
+
+    def positions(self, values: FeatureValues) -> Ints:
+        lookup = np.full(len(values.features[self.feature].levels or ()), self.width, np.intp)
+        lookup[self.codes] = np.arange(self.width)
+        return lookup.take(values.codes(self.feature))
+
+    def names(self, feature: Feature) -> list[str]:
+        levels = feature.levels or []
+        return [f"{feature.name}[{spelling(levels[code])}]" for code in self.codes]
+
+    def suits(self, feature: Feature) -> bool:
+        known = range(len(feature.levels or ()))
+        return 0 < len(self.codes) == len(set(self.codes)) and all(code in known for code in self.codes)

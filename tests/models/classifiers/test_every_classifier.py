@@ -4,9 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from models.data import design
 from pytest import approx
 
+from models.blocks import design
 from models.insight.explanation import explain
 from models.storage.state import from_state, to_state
 from service.formats.json_text import dumps

@@ -27,6 +27,47 @@ class Coefficient(Answer):
     """The upper 95% Wald limit."""
     odds_ratio: float | None
     """e to the estimate."""
+    odds_ratio_low: float | None = None
+    """The odds ratio's lower 95% limit."""
+    odds_ratio_high: float | None = None
+    """The odds ratio's upper 95% limit."""
+
+
+class TermTest(Answer):
+    """Whether a term of the formula matters at all: a category with all its levels, over all classes."""
+
+    term: str
+    """The term."""
+    df: int
+    """Its estimated coefficients."""
+    chi2: float | None
+    """The Wald or likelihood-ratio statistic; null if the data cannot give one."""
+    p_value: float | None
+    """From the chi-squared distribution."""
+    vif: float | None = None
+    """The generalised variance inflation factor; null with interactions or more than two classes."""
+
+
+class CompleteRows(Answer):
+    """The same model, fitted to the rows without gaps. Filling gaps biases p-values, so quote these."""
+
+    rows: int
+    """The rows without gaps."""
+    coefficients: list[Coefficient]
+    """Class by class."""
+    tests: list[TermTest] | None = None
+    """The Wald test of each term."""
+
+
+class Effect(Answer):
+    """What `gam` learnt of one feature, or of a pair."""
+
+    features: list[str]
+    """The feature, or the two."""
+    importance: float
+    """Its mean absolute contribution to the log-odds."""
+    edf: float
+    """Its effective degrees of freedom: about 1 for a straight line, and near 0 for no effect."""
 
 
 class LevelTable(Answer):
@@ -47,6 +88,18 @@ class Summary(Answer):
     """Logistic: `maximum_likelihood`, `firth`, `ridge`, `lasso`, `elastic_net` or `imported`."""
     coefficients: list[Coefficient] | None = None
     """Logistic: class by class."""
+    errors: str | None = None
+    """Logistic: `model` or `robust`; null without standard errors."""
+    clusters: int | None = None
+    """Logistic: how many clusters the robust errors rest on."""
+    test: str | None = None
+    """Logistic: the kind of `tests`, `wald` or `likelihood_ratio`."""
+    tests: list[TermTest] | None = None
+    """Logistic: each term that no interaction contains; null without standard errors."""
+    complete_rows: CompleteRows | None = None
+    """Logistic: where gaps were filled, the fit to the rows without any, if they suffice."""
+    effects: list[Effect] | None = None
+    """`gam`: each feature and pair, the most important first."""
     deviance: float | None = None
     """Logistic: −2 × the log-likelihood."""
     null_deviance: float | None = None

@@ -41,6 +41,7 @@ services:
       - ODDSMITH_SCORING_KEY
       - AWS_ACCESS_KEY_ID
       - AWS_SECRET_ACCESS_KEY
+      - AWS_SESSION_TOKEN
       - AWS_REGION
       - AWS_ENDPOINT_URL
       - AWS_ALLOW_HTTP
@@ -83,7 +84,13 @@ services:
 configs:
   proxy:
     content: |
-      upstream replicas { server replica:8000; keepalive 64; }
+      # Replicas come and go with new addresses, so Docker's own DNS is asked again every few seconds.
+      resolver 127.0.0.11 valid=5s ipv6=off;
+      upstream replicas {
+        zone replicas 64k;
+        server replica:8000 resolve;
+        keepalive 64;
+      }
       server {
         listen 8080;
         client_max_body_size 0;

@@ -79,7 +79,7 @@ def _serve(settings: "Settings") -> None:
             timeout_worker_healthcheck=30,  # On a busy machine, a worker that is starting misses the usual 5.
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # Longer than proxies keep theirs, so that they never reuse a closed one.
+            timeout_keep_alive=settings.keep_alive_seconds,
             timeout_graceful_shutdown=settings.drain_seconds + _ANSWER_SECONDS,
         )
 

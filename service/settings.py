@@ -22,6 +22,7 @@ def _split(value: Any) -> Any:
 
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+UrlPath = Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.~-]+)*$"), BeforeValidator(lambda path: path.rstrip("/"))]
 _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -38,6 +39,10 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65_535)
+    root_path: UrlPath = ""
+    """The sub-path under which a proxy shows the service, such as `/ml`."""
+    keep_alive_seconds: PositiveInt = 75
+    """Longer than proxies keep their connections, so that they never reuse a closed one."""
     workers: PositiveInt = 1
     registry: str = Field(default_factory=lambda: str(platformdirs.user_data_path("oddsmith") / "registry"))
     log_level: Literal["debug", "info", "warning", "error"] = "info"

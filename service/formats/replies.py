@@ -9,6 +9,7 @@ from service.monitoring.telemetry import Tally
 
 JSON = "application/json"
 CSV = "text/csv"
+TEXT = "text/plain"
 ARROW = "application/vnd.apache.arrow.stream"
 _IN_MEMORY_BYTES = 1_000_000
 

@@ -7,12 +7,12 @@ from typing import Any, Protocol
 from service.formats.json_tables import table_from_json
 from service.formats.json_text import dumps
 from service.formats.payload import Payload
-from service.formats.replies import JSON
+from service.formats.replies import ARROW, CSV, JSON
 from service.formats.requests import parse_request
 from service.http.access import Access
 from service.http.bodies import body_limit
-from service.http.calls import wanted_type
 from service.http.gateway import record
+from service.http.negotiation import best_type
 from service.operations.scoring import Scores, score
 from service.runtime import Services
 from service.schemas.scoring import PredictRequest, ProbaRequest, ScoreRequest
@@ -67,7 +67,9 @@ class Batcher:
         """The request, if it is admitted, is JSON both ways, comes from no web page and sets no option."""
         headers, body = waiting.headers, bytes(waiting.body)
         self._access.admit(waiting.scope, headers)
-        if body_limit(headers, self._services.settings)[1] or b"origin" in headers or wanted_type(headers) != JSON:
+        if body_limit(headers, self._services.settings)[1] or b"origin" in headers:
+            return None
+        if best_type(headers.get(b"accept", b""), (JSON, CSV, ARROW)) != JSON:
             return None
         request = parse_request(Payload(len(body), body), KINDS[waiting.scope["path"]])
         return request if len(request.model_fields_set) == 2 else None

@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from service.formats.replies import ARROW, CSV, JSON
+from service.http.negotiation import best_type
 from service.work.scratch import Scratch
 
 if TYPE_CHECKING:
@@ -32,6 +32,10 @@ class Call:
     def header(self, name: bytes) -> str | None:
         return self.headers[name].decode("latin-1") if name in self.headers else None
 
+    def wants(self, *offered: str) -> str:
+        """The media type to answer in. The first is the default."""
+        return best_type(self.headers.get(b"accept", b""), offered)
+
     async def while_connected(self, work: Awaitable[Result]) -> Result:
         """Await `work`, once the body is read, and cancel it if the client goes away."""
 
@@ -49,18 +53,3 @@ class Call:
         if abandoned:
             raise DisconnectedError
         return task.result()
-
-
-def wanted_type(headers: dict[bytes, bytes]) -> str:
-    """JSON, unless `Accept` prefers a table."""
-    accept = headers.get(b"accept", b"").lower()
-    if b"csv" not in accept and b"arrow" not in accept:
-        return JSON
-    from python_multipart.multipart import parse_options_header
-
-    offers = [(0.0, JSON)]
-    for kind, options in map(parse_options_header, accept.split(b",")[:20]):
-        quality = options.get(b"q", b"1")
-        if kind.decode("latin-1") in (JSON, CSV, ARROW) and quality.replace(b".", b"", 1).isdigit():
-            offers.append((float(quality), kind.decode()))
-    return max(offers, key=lambda offer: offer[0])[1]

@@ -12,7 +12,7 @@ from service.formats.replies import ARROW, CSV, JSON, Reply
 from service.formats.requests import check_rows, parse_request
 from service.http.access import Role
 from service.http.bodies import receive_payload
-from service.http.calls import Call, wanted_type
+from service.http.calls import Call
 from service.http.gateway import Handler, as_response
 from service.operations import assessing, scoring
 from service.routes.common import CurrentCall, body_of, counted, in_child, is_short, is_tiny
@@ -38,7 +38,7 @@ _FORM = {"model": "loans"}
 
 
 async def score_rows(kind: type[ScoreRequest], call: Call) -> Reply:
-    services, media_type, is_admin = call.services, wanted_type(call.headers), call.role == Role.ADMIN
+    services, media_type, is_admin = call.services, call.wants(JSON, CSV, ARROW), call.role == Role.ADMIN
     payload = await receive_payload(call)
     if payload.body is not None and media_type == JSON:
         request = parse_request(payload, kind)

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from models.account.base import Answer
+from models.account.notes import Note
 from models.errors import Problem
 from models.tables.cells import Label
 
@@ -34,7 +35,7 @@ class PrecisionRecallCurve(Answer):
 
 
 class CalibrationCurve(Answer):
-    """Those of ten equal bins of probability that hold rows."""
+    """Up to ten bins of probability, lowest first, with equal numbers of rows as far as ties allow."""
 
     predicted: list[float]
     """The mean probability."""
@@ -53,6 +54,36 @@ class Curves(Answer):
     """The precision-recall curve."""
     calibration: CalibrationCurve
     """Whether probabilities match frequencies."""
+
+
+class Gain(Answer):
+    """A tenth of the rows, by falling score. Tied rows that straddle two groups share their events pro rata."""
+
+    rows: int
+    """The rows in the group."""
+    events: float
+    """The positive rows among them."""
+    lift: float
+    """The group's share of positive rows, over that of all rows."""
+    captured: float
+    """The share of all positive rows that this group and those above it hold."""
+
+
+class Comparison(Answer):
+    """This model less another, on the same rows."""
+
+    model: str | None = None
+    """The other model."""
+    version: int | None = None
+    """Its version."""
+    roc_auc_difference: float | None
+    """Above zero if this model ranks better."""
+    roc_auc_p_value: float | None
+    """Two classes only: by DeLong's paired test, two-sided."""
+    log_loss_difference: float
+    """Below zero if this model's probabilities are better."""
+    log_loss_p_value: float | None
+    """By a paired t-test of the rows' losses, two-sided."""
 
 
 class Rates(Answer):
@@ -128,5 +159,13 @@ class Metrics(Rates):
     """For a stored validation, the log loss of the training shares: the one to beat."""
     brier: float | None
     """The mean squared error of the probabilities; summed over classes if there are more than two."""
+    ks: float | None = None
+    """Two classes only: the Kolmogorov-Smirnov statistic, the widest gap between the classes' spreads of scores."""
+    gains: list[Gain] | None = None
+    """Two classes only: ten groups of rows, highest scores first."""
+    comparison: Comparison | None = None
+    """With `against`, how this model differs from that one."""
+    notes: list[Note] | None = None
+    """What to know about these figures, if anything."""
     per_class: list[ClassMetrics]
     """Each class against the rest."""

@@ -19,3 +19,5 @@ class Profile(Answer):
     """Class × number."""
     scores: list[list[int]] | None = None
     """Class × 20 bins of validated probability: of the positive class, or with more of their own."""
+    near_copies: list[list[str]] = []
+    """Groups of number features that are correlated beyond 0.999, either way."""

@@ -1,6 +1,7 @@
 """A selection of labelled training rows."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeAlias
 
@@ -35,6 +36,8 @@ class Rows:
     """By feature, filled in as they are measured."""
     counted_levels: dict[int, Floats] = field(default_factory=dict)
     """The same for categories."""
+    pulse: Callable[[], None] = lambda: None
+    """Called on each pass over the rows, so that a long fit can show progress."""
 
     @property
     def labels(self) -> Ints:

@@ -9,23 +9,24 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from models.arrays import Floats, Ints
+from models.blocks.coded import TermBuilder, without_groups
+from models.blocks.matrix import Builder, Matrix
 from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import Pass
 from models.features.feature import Frame
-from models.parallel import in_threads, spans
+from models.parallel import in_threads
 from models.terms.encoding import Encoding
 
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**20  # Small enough for the processor's last cache; large enough that threads seldom wait for the GIL.
-_PART_CELLS = 2**17
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 1_024, 32_768
 HELD_BYTES = 64 * 2**20  # A design up to this size is built once; a larger one anew on each pass.
 
 
 class Block(NamedTuple):
-    x: Floats
-    """(1 + terms) × rows; the first row is ones."""
+    x: Matrix
     outcomes: Outcomes
 
     @property
@@ -40,10 +41,6 @@ class Block(NamedTuple):
         """Values for each row (in the last axis) times the rows' weights."""
         return values if self.weights is None else values * self.weights
 
-    def parts(self, copies: int = 1) -> list[slice]:
-        """Runs of rows short enough for so many scratch copies of their terms to stay in the core's own cache."""
-        return spans(len(self.labels), max(1_024, _PART_CELLS // (copies * len(self.x))))
-
 
 def add(total: Any, more: Any) -> Any:
     """Merge tuples of results: numbers and arrays add up, and lists join."""
@@ -56,9 +53,14 @@ class Design:
     encoding: Encoding
     reach: Floats
     """A bound on the size of each of the encoding's terms on these rows."""
-    change: Callable[[Floats], Floats] | None = None
+    on_pass: Callable[[], None] = lambda: None
+    """Called after each pass, so that a long fit can report progress, or be stopped by an error."""
+    own_builder: Builder | None = None
+    """Makes the blocks, if they are not the encoding's terms."""
+    change: Callable[[Matrix], Matrix] | None = None
     """Takes each block to other coordinates."""
     parent: "Design | None" = None
+    """The same rows before that change."""
     hold: bool = False
     """Whether to bring even the rows of a large source into memory; for a sample."""
 
@@ -70,6 +72,15 @@ class Design:
     def terms(self) -> int:
         return self.encoding.terms
 
+    @property
+    def width(self) -> int:
+        """A block's columns before any change, with the ones."""
+        return self.builder.width
+
+    @functools.cached_property
+    def builder(self) -> Builder:
+        return self.own_builder or TermBuilder(self.encoding)
+
     @functools.cached_property
     def total(self) -> float:
         """The number of rows, with their copies."""
@@ -78,22 +89,34 @@ class Design:
     def sum(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any] = add) -> Result:
         """One pass: `function` of each block, merged in a fixed order."""
         if self._blocks is None:
-            return self._run(function, merge)
-        return functools.reduce(merge, in_threads(function, self._blocks))
+            result = self._run(function, merge)
+        else:
+            result = functools.reduce(merge, in_threads(function, self._blocks))
+        self.on_pass()
+        return result
 
-    def changed(self, change: Callable[[Floats], Floats]) -> "Design":
+    def changed(self, change: Callable[[Matrix], Matrix]) -> "Design":
         """This design, which is in its encoding's coordinates, in others."""
-        return replace(self, change=change, parent=self)
+        return replace(self, change=change, parent=self, own_builder=self.builder)
+
+    def with_builder(self, builder: Builder) -> "Design":
+        """The same rows as other terms."""
+        return replace(self, own_builder=builder, change=None, parent=None)
+
+    def without_group(self, group: int) -> "Design":
+        """The same rows, less one of the encoding's groups of terms."""
+        encoding, terms = without_groups(self.encoding, [group])
+        return Design(self.rows, encoding, self.reach[terms], self.on_pass)
 
     def on(self, rows: Rows) -> "Design":
-        return replace(self, rows=rows, parent=None)
+        return replace(self, rows=rows, parent=None, own_builder=self.builder)
 
     def sample(self, size: int) -> "Design":
         return replace(self.on(self.rows.sample(size)), hold=True)
 
     @functools.cached_property
     def _blocks(self) -> list[Block] | None:
-        small = self.rows.count * (1 + self.terms) * 8 <= HELD_BYTES
+        small = self.rows.count * self.builder.row_cells * 8 <= HELD_BYTES
         if not (self.hold or (small and self.rows.source.resident)):
             return None
         if self.parent and self.change and self.parent._blocks:
@@ -101,8 +124,9 @@ class Design:
         return self._run(_listed, operator.iadd)
 
     def _run(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any]) -> Result:
-        size = int(np.clip(_BLOCK_CELLS // ((1 + self.terms) * max(1, self.classes // 2)), 1024, 32_768))
-        work = Pass(functools.partial(_on_block, self.encoding, self.change, function), merge, size)
+        cells = self.builder.row_cells * max(1, self.classes // 2)
+        size = int(np.clip(_BLOCK_CELLS // cells, _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
+        work = Pass(functools.partial(_on_block, self.builder, self.change, function), merge, size)
         result: Result = self.rows.source.run(work, self.rows.outcomes)
         return result
 
@@ -112,13 +136,11 @@ def _listed(block: Block) -> list[Block]:
 
 
 def _on_block(
-    encoding: Encoding,
-    change: Callable[[Floats], Floats] | None,
+    builder: Builder,
+    change: Callable[[Matrix], Matrix] | None,
     function: Callable[[Block], Result],
     frame: Frame,
     outcomes: Outcomes,
 ) -> Result:
-    x = np.empty((1 + encoding.terms, frame.rows))
-    x[0] = 1.0
-    encoding.expand(frame, x[1:])
+    x = builder(frame)
     return function(Block(change(x) if change else x, outcomes))

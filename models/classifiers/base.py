@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from models.account.notes import Note
+from models.account.summary import Summary
 from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.checked import Checked
@@ -64,13 +65,15 @@ class Size(NamedTuple):
 @dataclass(frozen=True)
 class Fitted:
     classifier: Classifier
-    summary: Callable[[int | None], Json]
+    summary: Callable[[int | None], Summary]
     """Given the positive class, the figures that R would print. Folds never ask."""
     notes: list[Note] = field(default_factory=list)
     chosen: Json = field(default_factory=dict)
     """Parameters that the fit chose for itself."""
     encoding: Encoding | None = None
     """The terms that the classifier scores, if the fit chose others than its design's."""
+    refit: "Callable[[Design], Fitted] | None" = None
+    """Fits a fold with this fit's kind of estimator. It may start from this answer, but must reach the fold's own."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import scipy
 from models.account.notes import Note
 from models.arrays import Floats, Ints
 from models.blocks.design import Block, Design
+from models.blocks.matrix import DenseMatrix, Matrix
 from models.classifiers.moments import Moments, magnitude
 from models.errors import listing
 
@@ -26,11 +27,11 @@ class Basis:
     spread: Floats
     rotation: Floats | None = None
 
-    def __call__(self, x: Floats) -> Floats:
-        z = x.take(np.append(0, 1 + self.kept), axis=0)
+    def __call__(self, x: Matrix) -> Matrix:
+        z = x.dense().take(np.append(0, 1 + self.kept), axis=0)
         z[1:] -= self.mean[:, None]
         z[1:] /= self.spread[:, None]
-        return z if self.rotation is None else np.concatenate([z[:1], self.rotation.T @ z[1:]])
+        return DenseMatrix(z if self.rotation is None else np.concatenate([z[:1], self.rotation.T @ z[1:]]))
 
     @property
     def size(self) -> int:
@@ -107,7 +108,7 @@ def is_well_conditioned(correlations: Floats) -> bool:
 
 
 def _triangle(block: Block) -> Floats:
-    rows = block.x if block.weights is None else block.x * np.sqrt(block.weights)
+    rows = block.x.dense() if block.weights is None else block.x.dense() * np.sqrt(block.weights)
     return _upper(rows.T)
 
 

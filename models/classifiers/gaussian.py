@@ -1,12 +1,13 @@
 """What LDA and QDA share: normal classes, whose covariances are shrunk only if they must be."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from models.account.notes import Note
-from models.arrays import Floats, Json
+from models.account.summary import Summary
+from models.arrays import Floats
 from models.blocks.design import Design
 from models.classifiers.basis import Basis, independent_terms, inverse_root
 from models.classifiers.moments import Moments, class_moments
@@ -40,12 +41,13 @@ class Gaussians:
     """In the design's own coordinates."""
     notes: list[Note]
 
-    def summary(self, design: Design) -> Json:
-        return {
-            "priors": self.priors.tolist(),
-            "terms": [design.encoding.term_names[term] for term in self.basis.kept],
-            "means": design.encoding.in_units(self.moments.means)[:, self.basis.kept].tolist(),
-        }
+    def summary(self, design: Design, **more: Any) -> Summary:
+        return Summary(
+            priors=self.priors.tolist(),
+            terms=[design.encoding.term_names[term] for term in self.basis.kept],
+            means=design.encoding.in_units(self.moments.means)[:, self.basis.kept].tolist(),
+            **more,
+        )
 
 
 def fit_gaussians(design: Design, params: GaussianParams, final: bool, *, pooled: bool) -> Gaussians:

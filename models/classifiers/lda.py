@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from models.arrays import Json
+from models.account.summary import Summary
 from models.blocks.design import Design
 from models.classifiers.base import Algorithm, Fitted
 from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
@@ -27,7 +27,7 @@ def fit(design: Design, params: GaussianParams, final: bool) -> Fitted:
     return Fitted(classifier, lambda positive: _summary(design, gaussians), gaussians.notes)
 
 
-def _summary(design: Design, gaussians: Gaussians) -> Json:
+def _summary(design: Design, gaussians: Gaussians) -> Summary:
     """The discriminants are the principal axes of the whitened class means, weighted by their priors."""
     (root,) = gaussians.roots
     whitened = (gaussians.means - gaussians.priors @ gaussians.means) @ root.T
@@ -36,11 +36,12 @@ def _summary(design: Design, gaussians: Gaussians) -> Json:
     axes = axes[:count] * np.where(axes[:count] @ (whitened[-1] - whitened[0]) < 0, -1, 1)[:, None]
     scaling = gaussians.basis.slopes(axes @ root) / design.encoding.scale
     trace = strengths[:count] ** 2
-    return gaussians.summary(design) | {
-        "scaling": scaling.T[gaussians.basis.kept].tolist(),
-        "proportion_of_trace": (trace / trace.sum()).tolist(),
-        "shrinkage": gaussians.shrinkage,
-    }
+    return gaussians.summary(
+        design,
+        scaling=scaling.T[gaussians.basis.kept].tolist(),
+        proportion_of_trace=(trace / trace.sum()).tolist(),
+        shrinkage=gaussians.shrinkage,
+    )
 
 
 ALGORITHM = Algorithm(

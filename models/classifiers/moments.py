@@ -74,12 +74,13 @@ def class_moments(design: Design, detail: Detail) -> Moments:
 
 
 def _sums(classes: int, detail: Detail, means: Floats | None, block: Block) -> tuple[Floats, Floats]:
-    x = block.x if means is None else block.x - np.pad(means.T, ((1, 0), (0, 0)))[:, block.labels]
+    x = block.x.dense()
+    x = x if means is None else x - np.pad(means.T, ((1, 0), (0, 0)))[:, block.labels]
     members = block.labels == np.arange(classes)[:, None]
     if detail == "each":
         products = np.zeros((classes, len(x), len(x)))
         for own, rows in zip(products, map(np.flatnonzero, members), strict=True):
-            for part in spans(len(rows), block.parts()[0].stop):
+            for part in spans(len(rows), block.x.parts()[0].stop):
                 taken = x.take(rows[part], axis=1, mode="clip")
                 if block.weights is not None:
                     taken *= np.sqrt(block.weights[rows[part]])
@@ -88,7 +89,7 @@ def _sums(classes: int, detail: Detail, means: Floats | None, block: Block) -> t
     x, shares = x[1:], block.weigh(members.astype(np.float64))
     sums = shares @ x.T
     if detail == "diagonal":
-        return sums, np.sum([shares[:, part] @ np.square(x[:, part]).T for part in block.parts()], axis=0)
+        return sums, np.sum([shares[:, part] @ np.square(x[:, part]).T for part in block.x.parts()], axis=0)
     if block.weights is not None:
         x = x * np.sqrt(block.weights)
     return sums, (x @ x.T)[None]

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from models.account.notes import Note
-from models.arrays import Floats, Json
+from models.account.summary import LevelTable, Summary
+from models.arrays import Floats
 from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted, softmax
 from models.classifiers.moments import class_moments
@@ -81,16 +82,16 @@ def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
         shares = (tallies + params.laplace) / (counts + params.laplace * len(levels))
         logs = np.log(np.where(shares > 0, shares, _ZERO_SHARE))
         constants[:, terms[0]], slopes[:, terms] = logs[:, 0], logs[:, 1:] - logs[:, :1]
-        tables.append({"feature": name, "levels": levels, "probabilities": shares.tolist()})
+        tables.append(LevelTable(feature=name, levels=levels, probabilities=shares.tolist()))
 
-    def summary(positive: int | None) -> Json:
-        return {
-            "priors": priors.tolist(),
-            "terms": encoding.term_names,
-            "means": encoding.in_units(moments.means).tolist(),
-            "standard_deviations": (deviations * encoding.scale).tolist(),
-            "tables": tables,
-        }
+    def summary(positive: int | None) -> Summary:
+        return Summary(
+            priors=priors.tolist(),
+            terms=encoding.term_names,
+            means=encoding.in_units(moments.means).tolist(),
+            standard_deviations=(deviations * encoding.scale).tolist(),
+            tables=tables,
+        )
 
     notes = []
     if flat.any():

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from models.account.summary import Summary
 from models.arrays import Floats
 from models.blocks.design import Design
 from models.checked import Checked
@@ -37,7 +38,7 @@ class Null(Additive):
 
 def fit(design: Design, params: NullParams, final: bool) -> Fitted:
     shares = design.rows.class_weights / design.total
-    return Fitted(Null(shares), lambda positive: {"priors": shares.tolist()})
+    return Fitted(Null(shares), lambda positive: Summary(priors=shares.tolist()))
 
 
 ALGORITHM = Algorithm("null", NullParams, Null, fit, cost=lambda size: size.rows, memory=lambda size: 0)

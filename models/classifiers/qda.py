@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from models.arrays import Floats, Json
+from models.account.summary import Summary
+from models.arrays import Floats
 from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted, softmax
 from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
@@ -51,14 +52,15 @@ def fit(design: Design, params: GaussianParams, final: bool) -> Fitted:
     return Fitted(classifier, lambda positive: _summary(design, gaussians), gaussians.notes)
 
 
-def _summary(design: Design, gaussians: Gaussians) -> Json:
+def _summary(design: Design, gaussians: Gaussians) -> Summary:
     moments = gaussians.moments
     variances = np.diagonal(moments.scatter, axis1=1, axis2=2) / np.maximum(moments.counts - 1, 1)[:, None]
     deviations = np.sqrt(np.maximum(variances, 0)) * design.encoding.scale
-    return gaussians.summary(design) | {
-        "standard_deviations": deviations[:, gaussians.basis.kept].tolist(),
-        "shrinkage": gaussians.shrinkage,
-    }
+    return gaussians.summary(
+        design,
+        standard_deviations=deviations[:, gaussians.basis.kept].tolist(),
+        shrinkage=gaussians.shrinkage,
+    )
 
 
 ALGORITHM = Algorithm(

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import Field
 
+from models.account.summary import Summary
 from models.arrays import Floats, Ints, Json
 from models.blocks.design import Block, Design
 from models.checked import Checked
@@ -91,12 +92,12 @@ def fit(design: Design, params: KnnParams, final: bool) -> Fitted:
     counts = np.bincount(labels, minlength=design.classes)
     k = np.array(min(params.k, count))
     classifier = Neighbours(k, factors, np.concatenate(blocks), labels, np.flatnonzero(design.rows.used), counts)
-    summary: Json = {"priors": (counts / count).tolist(), "terms": design.encoding.term_names}
+    summary = Summary(priors=(counts / count).tolist(), terms=design.encoding.term_names)
     return Fitted(classifier, lambda positive: summary)
 
 
 def _points(factors: Floats, block: Block) -> tuple[list[Floats]]:
-    return ([np.multiply(block.x[1:].T, factors, order="C")],)
+    return ([np.multiply(block.x.dense()[1:].T, factors, order="C")],)
 
 
 def _candidates(size: Size) -> list[Json]:

@@ -29,7 +29,7 @@ class Rowwise(NamedTuple):
 def rowwise(coefficients: Floats, block: Block) -> Rowwise:
     if len(coefficients) == 1:
         sign = 2.0 * block.labels - 1.0
-        margin = (coefficients[0] @ block.x) * sign
+        margin = block.x.matvec(coefficients)[0] * sign
         bounded = np.maximum(margin, _LEAST_MARGIN)
         odds_against = np.exp(-bounded)
         right = 1 / (1 + odds_against)
@@ -37,8 +37,8 @@ def rowwise(coefficients: Floats, block: Block) -> Rowwise:
         residual = (wrong * sign)[None]
         loss = np.log1p(odds_against) + (bounded - margin)
         return Rowwise(loss, residual, block.labels - residual, wrong * right)
-    scores = np.zeros((len(coefficients) + 1, block.x.shape[1]))
-    np.matmul(coefficients, block.x, out=scores[1:])
+    scores = np.zeros((len(coefficients) + 1, block.x.rows))
+    scores[1:] = block.x.matvec(coefficients)
     scores -= scores.max(axis=0)
     observed = block.labels == np.arange(len(scores))[:, None]
     fitted = np.exp(scores)
@@ -85,11 +85,11 @@ def firth_terms(coefficients: Floats, root: Floats, cautious: bool, block: Block
     A row that is badly predicted has a large gradient and little curvature, so a rare level of such rows is thrown
     far past its answer. `cautious` adds their curvature halfway to what was observed.
     """
-    rows, width = rowwise(coefficients, block), len(block.x)
+    rows, width = rowwise(coefficients, block), block.x.width
     p = rows.fitted
     own, along_fitted = np.empty_like(p), np.empty_like(p)
-    for part in block.parts(len(p)):
-        x = block.x[:, part]
+    for part in block.x.parts(len(p)):
+        x = block.x.dense()[:, part]
         fitted = None if len(p) == 1 else root @ (p[:, None, part] * x).reshape(len(root), -1)
         for label, start in enumerate(range(0, len(root), width)):
             whitened = root[start:, start : start + width] @ x  # The root is a lower triangle.
@@ -109,35 +109,25 @@ def firth_terms(coefficients: Floats, root: Floats, cautious: bool, block: Block
         counts += _CAUTION * np.square(rows.residuals).max(axis=0)
         rows = rows._replace(fitted=halfway, variance=None if rows.variance is None else halfway[0] * (1 - halfway[0]))
     added = Block(block.x, Outcomes(block.labels, block.weigh(counts)))
-    return -0.5 * block.weigh(adjustment) @ block.x.T, _information(rows, added)
+    return -0.5 * block.x.rmatvec(block.weigh(adjustment)), _information(rows, added)
 
 
 def _loss_and_gradient(rows: Rowwise, block: Block) -> tuple[float, Floats]:
-    return float(block.weigh(rows.loss).sum()), -(block.weigh(rows.residuals) @ block.x.T)
+    return float(block.weigh(rows.loss).sum()), -block.x.rmatvec(block.weigh(rows.residuals))
 
 
 def _information(rows: Rowwise, block: Block) -> Floats:
-    width, others = len(block.x), len(rows.fitted)
-    information = np.zeros((others * width, others * width))
     if rows.variance is not None:
-        deviations = np.sqrt(block.weigh(rows.variance))
-        for part in block.parts():
-            scaled = block.x[:, part] * deviations[part]
-            information += scaled @ scaled.T
-        return information
-    own = np.zeros((others, width, width))  # Summed apart: as Σp − Σp², rows that are certain would drown the rest.
-    for part in block.parts(others):
-        x = block.x[:, part] if block.weights is None else block.x[:, part] * np.sqrt(block.weights[part])
-        fitted = rows.fitted[:, None, part]
-        stacked = (fitted * x).reshape(-1, x.shape[1])
-        information -= stacked @ stacked.T
-        scaled = np.multiply(np.sqrt(fitted * (1 - fitted)), x, out=stacked.reshape(others, width, -1))
-        own += scaled @ scaled.transpose(0, 2, 1)
-    for label, start in enumerate(range(0, len(information), width)):
-        information[start : start + width, start : start + width] = own[label]
+        return block.x.sandwich(block.weigh(rows.variance))
+    width, fitted = block.x.width, rows.fitted
+    information = -block.x.outer_sandwich(fitted if block.weights is None else fitted * np.sqrt(block.weights))
+    # A class's own block is summed apart: as Σp − Σp², rows that are certain would drown the rest.
+    for label, variance in enumerate(block.weigh(fitted * (1 - fitted))):
+        own = slice(label * width, (label + 1) * width)
+        information[own, own] = block.x.sandwich(variance)
     return information
 
 
 def _diagnostics(rows: Rowwise, block: Block) -> tuple[Floats, list[Floats]]:
-    sums = block.x @ block.weigh(block.x[0])
+    sums = block.x.rmatvec(block.weigh(np.ones((1, block.x.rows))))[0]
     return sums, [] if rows.variance is None else [np.copysign(np.sqrt(2 * rows.loss), rows.residuals[0])]

@@ -166,4 +166,4 @@ def _lifted(information: Floats, contrast: Floats) -> Floats:
 
 
 def _terms(block: Block) -> tuple[list[Floats]]:
-    return ([block.x[1:]],)
+    return ([block.x.dense()[1:]],)

@@ -107,7 +107,7 @@ def joint_causes(design: Design, basis: Basis) -> list[str]:
 
 def _ranges(classes: int, groups: list[list[int]], block: Block) -> tuple[Floats, Floats]:
     """Each class's least and greatest value of each term, and then of each category's first level."""
-    x = np.vstack([block.x[1:], *(1 - block.x[1:][group].sum(axis=0) for group in groups)])
+    x = np.vstack([block.x.dense()[1:], *(1 - block.x.dense()[1:][group].sum(axis=0) for group in groups)])
     parts = [x.take(np.flatnonzero(block.labels == label), axis=1) for label in range(classes)]
     return (
         np.array([part.min(axis=1, initial=np.inf) for part in parts]),
@@ -126,13 +126,13 @@ def _least_of_others(values: Floats) -> Floats:
 
 
 def _class_sums(classes: int, block: Block) -> tuple[Floats]:
-    return ((block.labels == np.arange(classes)[:, None]) @ block.x.T,)
+    return ((block.labels == np.arange(classes)[:, None]) @ block.x.dense().T,)
 
 
 def _violations(direction: Floats, block: Block) -> list[tuple[float, int, int, Floats]]:
     """The rows that `direction` gets most wrong: the margin, own class, class ahead of it, and terms."""
-    scores = np.vstack([np.zeros(block.x.shape[1]), direction @ block.x])
+    scores = np.vstack([np.zeros(block.x.rows), block.x.matvec(direction)])
     margins = scores[block.labels, np.arange(scores.shape[1])] - scores.max(axis=0)
     wrong: Ints = np.flatnonzero(margins < -_SLACK)
     worst = wrong[np.unique(margins[wrong], return_index=True)[1][:_ROWS_ADDED]]
-    return [(margins[i], block.labels[i], int(scores[:, i].argmax()), block.x[:, i].copy()) for i in worst]
+    return [(margins[i], block.labels[i], int(scores[:, i].argmax()), block.x.dense()[:, i].copy()) for i in worst]

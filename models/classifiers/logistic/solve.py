@@ -16,6 +16,7 @@ from models.classifiers.logistic.estimate import (
     maximum_likelihood,
     null_start,
 )
+from models.classifiers.logistic.guide import Guide
 from models.classifiers.logistic.params import PENALTIES, LogisticParams
 from models.classifiers.logistic.penalised import Path, validated_strength
 from models.classifiers.logistic.separation import SeparationTest
@@ -35,8 +36,12 @@ class Solution:
     notes: list[Note] = field(default_factory=list)
     chosen: Json = field(default_factory=dict)
 
+    @property
+    def guide(self) -> Guide:
+        return Guide(self.estimator)
 
-def solve(design: Design, params: LogisticParams, final: bool) -> Solution:
+
+def solve(design: Design, params: LogisticParams, final: bool, guide: Guide | None = None) -> Solution:
     penalise = params.penalty in PENALTIES or (params.penalty == "auto" and is_wide(design))
     return _penalised(design, params) if penalise else _unpenalised(design, params, final)
 

@@ -53,8 +53,6 @@ class Design:
     encoding: Encoding
     reach: Floats
     """A bound on the size of each of the encoding's terms on these rows."""
-    on_pass: Callable[[], None] = lambda: None
-    """Called after each pass, so that a long fit can report progress, or be stopped by an error."""
     own_builder: Builder | None = None
     """Makes the blocks, if they are not the encoding's terms."""
     change: Callable[[Matrix], Matrix] | None = None
@@ -88,12 +86,10 @@ class Design:
 
     def sum(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any] = add) -> Result:
         """One pass: `function` of each block, merged in a fixed order."""
+        self.rows.pulse()
         if self._blocks is None:
-            result = self._run(function, merge)
-        else:
-            result = functools.reduce(merge, in_threads(function, self._blocks))
-        self.on_pass()
-        return result
+            return self._run(function, merge)
+        return functools.reduce(merge, in_threads(function, self._blocks))
 
     def changed(self, change: Callable[[Matrix], Matrix]) -> "Design":
         """This design, which is in its encoding's coordinates, in others."""
@@ -106,7 +102,7 @@ class Design:
     def without_group(self, group: int) -> "Design":
         """The same rows, less one of the encoding's groups of terms."""
         encoding, terms = without_groups(self.encoding, [group])
-        return Design(self.rows, encoding, self.reach[terms], self.on_pass)
+        return Design(self.rows, encoding, self.reach[terms])
 
     def on(self, rows: Rows) -> "Design":
         return replace(self, rows=rows, parent=None, own_builder=self.builder)

@@ -1,5 +1,6 @@
 """From a table and a request to typed, labelled rows. Only types, levels and classes are fixed here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import MemorySource, PartedSource, PartedTable, Source
 from models.errors import InvalidInputError, listing, quote
-from models.features.feature import GAP, Frame
+from models.features.feature import GAP, Domain, Frame
 from models.features.feature_reader import FeatureReader, Typed, digest_of
 from models.features.target import label_column, read_labels, read_weights
 from models.features.types import Levels
@@ -25,9 +26,11 @@ class Prepared:
     target: str | None
     digest: str
     notes: list[Note]
+    unpooled: Source
+    """The same rows as `gam` takes them: no level is pooled, and an unseen one is no fault."""
 
 
-def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
+def prepare(table: Table, spec: Spec, limits: Limits, domains: Mapping[str, Domain] | None = None) -> Prepared:
     if not table.rows:
         raise InvalidInputError("no_rows", "The data has no rows. Send the rows to learn from.")
     target, label_cells = label_column(table, spec.target, spec.labels)
@@ -67,7 +70,7 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
     rows = Rows(_source(table, typed), labels.labels, Outcomes(labels.codes, weights), extents=extents)
     digests = [digest_of(labels.labels, labels.codes), digest_of([], weights), *(c.digest for c in typed)]
     digest = f"xxh128:{xxhash.xxh3_128_hexdigest(b''.join(digests))}"
-    return Prepared(rows, None if spec.target is None else target, digest, notes)
+    return Prepared(rows, None if spec.target is None else target, digest, notes, rows.source)
 
 
 def _source(table: Table, typed: list[Typed]) -> Source:

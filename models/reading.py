@@ -26,6 +26,21 @@ class Reading:
     """Which rows get a result; None if all do."""
     problems: list[Problem] = field(default_factory=list)
     filled: dict[str, int] = field(default_factory=dict)
+    outside: dict[str, int] = field(default_factory=dict)
+    """By feature, the numbers that lie beyond the training range by more than its width."""
+    pooled: dict[str, int] = field(default_factory=dict)
+    """By feature, the cells that were no level of their own, and no fault either."""
+    problem_count: int = 0
+    """The faulty cells, of which `problems` lists the first."""
+    faulty_rows: int = 0
+
+    def problem_column(self) -> Column:
+        """For each row, what is wrong with it, or None."""
+        texts: list[str | None] = [None] * self.frame.rows
+        for problem in self.problems:
+            earlier = texts[problem["row"]]
+            texts[problem["row"]] = f"{earlier + ' ' if earlier else ''}{problem['column']}: {problem['message']}"
+        return texts
 
 
 class InvalidRowsError(InvalidInputError):
@@ -94,7 +109,7 @@ class Reader:
         if faults and invalid == "null":
             valid = np.ones(table.rows, bool)
             valid[faulty] = False
-        return Reading(frame, valid, list(problems), filled)
+        return Reading(frame, valid, list(problems), filled, {}, {}, len(faulty), len(np.unique(faulty)))
 
     def _within_bounds(self, numbers: list[Floats]) -> list[Floats]:
         """Draw rows so far out that they would overflow back along their line; they stay as certain."""

@@ -11,7 +11,7 @@ class FeatureAnswer(Answer):
 
     name: str
     """Its name."""
-    type: Literal["number", "category"]
+    type: Literal["number", "category", "date"]
     """Its type."""
     levels: list[Label] | None = None
     """A category's levels, the reference first."""

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -16,6 +16,19 @@ MISSING_LEVEL = "(missing)"
 GAP, UNKNOWN = -1, -2
 
 
+class Domain(Checked):
+    """The numbers that a formula's function can take."""
+
+    model_config = ConfigDict(frozen=True)
+
+    function: str
+    """Its name, for messages."""
+    least: float
+    """The lower limit."""
+    inclusive: bool = False
+    """Whether the limit itself is allowed."""
+
+
 class Feature(Checked):
     """A column that a model reads: a category if it has `levels`, otherwise a number."""
 
@@ -25,6 +38,22 @@ class Feature(Checked):
     """The column's name."""
     levels: Annotated[list[Label], Field(min_length=1)] | None = None
     """A category's levels; null for a number."""
+    unseen: Annotated[int, Field(ge=0)] | None = None
+    """The code that an unseen level gets: that of `(other)`, or one past the last level. Null if it is a fault."""
+    is_date: bool = False
+    """Whether the numbers are days since 1970-01-01 UTC."""
+    low: float | None = None
+    """The least number in training, if that is known."""
+    high: float | None = None
+    """The greatest."""
+    domain: Domain | None = None
+    """The numbers that its terms can take; null for all."""
+
+    @property
+    def type(self) -> Literal["number", "category", "date"]:
+        if self.levels is not None:
+            return "category"
+        return "date" if self.is_date else "number"
 
     @functools.cached_property
     def matcher(self) -> Matcher:
@@ -32,7 +61,7 @@ class Feature(Checked):
 
     def describe(self) -> Json:
         if self.levels is None:
-            return {"name": self.name, "type": "number"}
+            return {"name": self.name, "type": self.type}
         return {"name": self.name, "type": "category", "levels": self.levels}
 
     def code(self, cell: Any) -> int:

@@ -28,7 +28,7 @@ from service.work.memory import reuse_freed_memory
 
 _DESCRIPTION = """Post a table and get a stored, versioned classifier with an honest account of how good it is.
 
-Run the examples from the top with **Try it out**: `/train` makes the model `loans`, which the others use.
+Run the examples from the top with **Try it out**: `/train` makes the model `docs-example`, which the others use.
 To send a file, choose `multipart/form-data` as the request body."""
 
 

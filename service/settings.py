@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     registry: str = Field(default_factory=lambda: str(platformdirs.user_data_path("oddsmith") / "registry"))
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     drain_seconds: PositiveInt = 25
+    drift: bool = True
 
     api_key: SecretStr | None = None
     scoring_key: SecretStr | None = None
@@ -67,6 +68,8 @@ class Settings(BaseSettings):
     max_candidates: PositiveInt = Limits.max_candidates
     max_folds: int = Field(Limits.max_folds, ge=2, le=30_000)
     max_train_seconds: float = Field(3_600, gt=0, allow_inf_nan=False)
+    max_work_seconds: float = Field(600, gt=0, allow_inf_nan=False)
+    max_wait_seconds: float = Field(60, gt=0, allow_inf_nan=False)
     max_queued_fits: int = Field(32, ge=0, le=1_000)
     fit_memory: ByteSize = Field(default_factory=_half_of_memory)
     parallel_fits: PositiveInt = 1

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request
+from fastapi.openapi.models import Example
 from pydantic import BaseModel
 
 from models.arrays import Json
@@ -22,14 +23,17 @@ async def _call(request: Request) -> Call:
 
 
 CurrentCall = Annotated[Call, Depends(_call)]
+EXAMPLE_NAME = "docs-example"
+"""The model that the examples in /docs make, use and delete: a name that no real model is likely to have."""
+_EXAMPLES: dict[str, Example] = {EXAMPLE_NAME: {"value": EXAMPLE_NAME}}
 RefPath = Annotated[
     str,
     Path(
         description="`name` for the live version, or `name@3`.",
-        openapi_examples={"loans": {"value": "loans"}},
+        openapi_examples=_EXAMPLES,
     ),
 ]
-NamePath = Annotated[str, Path(description="The model's name.", openapi_examples={"loans": {"value": "loans"}})]
+NamePath = Annotated[str, Path(description="The model's name.", openapi_examples=_EXAMPLES)]
 
 BODIES: set[type[BaseModel]] = set()
 """The schemas of bodies that routes read for themselves, and which FastAPI therefore does not see."""

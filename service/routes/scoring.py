@@ -15,7 +15,7 @@ from service.http.bodies import receive_payload
 from service.http.calls import Call
 from service.http.gateway import Handler, as_response
 from service.operations import assessing, scoring
-from service.routes.common import CurrentCall, body_of, counted, in_child, is_short, is_tiny
+from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, counted, in_child, is_short, is_tiny
 from service.schemas.assessing import MetricsRequest
 from service.schemas.scoring import (
     ExplainRequest,
@@ -34,7 +34,7 @@ _ROWS = [
     {"balance": 600, "income": 18000, "student": "Yes"},
 ]
 _TABLES: dict[int | str, Json] = {200: {"content": {CSV: {"schema": {"type": "string"}}, ARROW: {}}}}
-_FORM = {"model": "loans"}
+_FORM = {"model": EXAMPLE_NAME}
 
 
 async def score_rows(kind: type[ScoreRequest], call: Call) -> Reply:
@@ -73,7 +73,7 @@ def _route(
         description=f"{description} With `Accept: text/csv` or Arrow's type, the answer is a table.",
         response_model=answer,
         responses=_TABLES,
-        openapi_extra=body_of(kind, {"Two loans": {"model": "loans", "data": _ROWS, **example}}, _FORM),
+        openapi_extra=body_of(kind, {"Two loans": {"model": EXAMPLE_NAME, "data": _ROWS, **example}}, _FORM),
     )(endpoint)
 
 
@@ -102,8 +102,8 @@ _route(
     openapi_extra=body_of(
         MetricsRequest,
         {
-            "The stored validation, at a recall of 90%": {"model": "loans", "threshold": {"min_recall": 0.9}},
-            "New rows": {"model": "loans", "data": loans()[-20:]},
+            "The stored validation, at a recall of 90%": {"model": EXAMPLE_NAME, "threshold": {"min_recall": 0.9}},
+            "New rows": {"model": EXAMPLE_NAME, "data": loans()[-20:]},
             "Scores from elsewhere": {"labels": [0, 0, 1, 1], "scores": [0.1, 0.4, 0.35, 0.8]},
         },
         _FORM,

@@ -10,7 +10,7 @@ def test_the_examples_run_from_the_top(start_server):
             examples = (
                 operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("examples", {})
             )
-            url = path.format(name="loans", ref="loans", version=1, id="")
+            url = path.format(name="docs-example", ref="docs-example", version=1, id="")
             for example in examples.values():
                 response = client.request(method, url, json=example["value"])
                 assert str(response.status_code) in operation["responses"], (path, response.text)

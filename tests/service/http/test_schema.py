@@ -19,6 +19,6 @@ def test_schemathesis_finds_no_500_and_no_answer_that_departs_from_the_schema(st
     command += ["--seed", "1", "--max-examples", "25", "--phases", "examples,coverage,fuzzing", "--no-color"]
     command += ["--generation-database", "none", "--request-timeout", "120", "--suppress-health-check", "all"]
     for methods in ("--exclude-method", "--include-method"):  # Deletes come last, so that the rest meet a model.
-        train(server.client, "loans", loans(), target="default", promote=True)
+        train(server.client, "docs-example", loans(), target="default", promote=True)
         run = subprocess.run([*command, methods, "DELETE"], cwd=tmp_path, capture_output=True, text=True, timeout=600)
         assert run.returncode == 0, run.stdout + run.stderr

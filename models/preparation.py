@@ -1,6 +1,5 @@
 """From a table and a request to typed, labelled rows. Only types, levels and classes are fixed here."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import MemorySource, PartedSource, PartedTable, Source
 from models.errors import InvalidInputError, listing, quote
-from models.features.feature import GAP, Domain, Frame
+from models.features.feature import GAP, Frame
 from models.features.feature_reader import FeatureReader, Typed, digest_of
 from models.features.target import label_column, read_labels, read_weights
 from models.features.types import Levels
@@ -30,7 +29,7 @@ class Prepared:
     """The same rows as `gam` takes them: no level is pooled, and an unseen one is no fault."""
 
 
-def prepare(table: Table, spec: Spec, limits: Limits, domains: Mapping[str, Domain] | None = None) -> Prepared:
+def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
     if not table.rows:
         raise InvalidInputError("no_rows", "The data has no rows. Send the rows to learn from.")
     target, label_cells = label_column(table, spec.target, spec.labels)

@@ -10,23 +10,10 @@ from pydantic import ConfigDict, Field
 from models.arrays import Floats, Ints, Json
 from models.checked import Checked
 from models.tables.cells import Label, Matcher, is_gap
-from models.tables.columns import Column, as_coded
+from models.tables.columns import Column, as_coded, as_numbers
 
 MISSING_LEVEL = "(missing)"
 GAP, UNKNOWN = -1, -2
-
-
-class Domain(Checked):
-    """The numbers that a formula's function can take."""
-
-    model_config = ConfigDict(frozen=True)
-
-    function: str
-    """Its name, for messages."""
-    least: float
-    """The lower limit."""
-    inclusive: bool = False
-    """Whether the limit itself is allowed."""
 
 
 class Feature(Checked):
@@ -46,8 +33,6 @@ class Feature(Checked):
     """The least number in training, if that is known."""
     high: float | None = None
     """The greatest."""
-    domain: Domain | None = None
-    """The numbers that its terms can take; null for all."""
 
     @property
     def type(self) -> Literal["number", "category", "date"]:
@@ -63,6 +48,10 @@ class Feature(Checked):
         if self.levels is None:
             return {"name": self.name, "type": self.type}
         return {"name": self.name, "type": "category", "levels": self.levels}
+
+    def numbers(self, column: Column) -> tuple[Floats, Ints]:
+        """A column's values with NaN for gaps, and the rows (NaN too) that cannot be read."""
+        return as_numbers(column)
 
     def code(self, cell: Any) -> int:
         """The position of a cell's level, or GAP or UNKNOWN."""

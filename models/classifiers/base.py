@@ -40,6 +40,11 @@ class Classifier(ABC):
     def row_cost(self) -> int:
         """Roughly the multiplications that scoring one row takes."""
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes once it has scored, with whatever it builds to do so."""
+        return sum(array.nbytes for array in vars(self).values() if isinstance(array, np.ndarray))
+
     def is_sound(self, classes: int) -> bool:
         """Whether imported arrays, already of the right shapes and finite, make sense."""
         return True

@@ -53,6 +53,8 @@ class CompleteRows(Answer):
 
     rows: int
     """The rows without gaps."""
+    estimator: str = "maximum_likelihood"
+    """`maximum_likelihood`, or `firth` if the classes are separated in these rows."""
     coefficients: list[Coefficient]
     """Class by class."""
     tests: list[TermTest] | None = None
@@ -100,6 +102,8 @@ class Summary(Answer):
     """Logistic: where gaps were filled, the fit to the rows without any, if they suffice."""
     effects: list[Effect] | None = None
     """`gam`: each feature and pair, the most important first."""
+    edf: float | None = None
+    """`gam`: the effective degrees of freedom in all."""
     deviance: float | None = None
     """Logistic: −2 × the log-likelihood."""
     null_deviance: float | None = None

@@ -35,3 +35,14 @@ def class_priors(design: Design, params: PriorParams, final: bool) -> Floats:
         )
         raise InvalidInputError("invalid_priors", detail)
     return np.asarray(priors / priors.sum())
+
+
+def prior_shift(design: Design, params: PriorParams, final: bool) -> Floats:
+    """What to add to each class's log-odds against the first, where the rows were sampled by their class.
+
+    Such sampling multiplies each class's probability by a constant, so it moves only the intercepts.
+    """
+    if params.priors is None:
+        return np.zeros(design.classes)
+    shift = np.log(class_priors(design, params, final) / design.rows.class_weights)
+    return np.asarray(shift - shift[0])

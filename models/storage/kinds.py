@@ -4,6 +4,10 @@ from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
-from models.terms.factors import GapIndicator, LevelIndicators, Power
+from models.terms.factors import ClampedPower, GapIndicator, LevelIndicators, Power
+from models.terms.functions import Function
+from models.terms.splines import NaturalSpline
 
-StoredFactor: TypeAlias = Annotated[Power | GapIndicator | LevelIndicators, Field(discriminator="kind")]
+StoredFactor: TypeAlias = Annotated[
+    Power | ClampedPower | GapIndicator | LevelIndicators | Function | NaturalSpline, Field(discriminator="kind")
+]

@@ -8,9 +8,13 @@ import numpy as np
 
 from models.arrays import Bools, Floats
 from models.features.feature import Feature, Frame, slots
-from models.terms.factors import Power
-from models.terms.groups import Group
+from models.terms.expansion import Expansion
+from models.terms.factors import Domain, Indicators, Power
+from models.terms.groups import Group, domains_of
 from models.terms.values import FeatureValues
+
+_COPY_COST = 8  # Multiplications that a matrix product does in the time that one value is fetched and written.
+_CURVE_COST = 100  # The same for a logarithm, or one term of a spline.
 
 
 @dataclass(frozen=True)
@@ -66,73 +70,70 @@ class Encoding:
         """Values of terms (in the last axis) back in the data's own units."""
         return values * self.scale + self.centre
 
+    @functools.cached_property
+    def domains(self) -> dict[int, Domain]:
+        """By feature, the numbers that its functions can take. Any other is a faulty cell."""
+        return domains_of(self.groups)
+
+    @functools.cached_property
+    def row_cost(self) -> int:
+        """Roughly what making one row's terms costs, in multiplications."""
+        return sum(_cost(group) for group in self.groups)
+
     def values(self, frame: Frame) -> FeatureValues:
         """A block of rows as factors read it."""
         if self.unseen:
             codes = np.array(frame.codes)
             for index, levels in self.unseen.items():
-                column = codes[self._layout.slots[index]]
+                column = codes[self._slots[index]]
                 column[np.isin(column, levels)] = self.fills[index]
             frame = replace(frame, codes=codes)
-        return FeatureValues(frame, self.features, self._layout.slots, self.fills)
+        return FeatureValues(frame, self.features, self._slots, self.fills)
 
     def expand(self, frame: Frame, out: Floats | None = None) -> Floats:
         """The terms of a block of rows."""
-        layout = self._layout
-        if layout.plain and not frame.gaps and isinstance(frame.numbers, np.ndarray):
-            out = np.subtract(frame.numbers, layout.centre, out=out)
+        plain = self._terms_are_numbers and not frame.gaps
+        if plain and isinstance(frame.numbers, np.ndarray):
+            out = np.subtract(frame.numbers, self._centres, out=out)
         else:
             out = np.empty((self.terms, frame.rows)) if out is None else out
-            if layout.plain and not frame.gaps:
+            if plain:
                 np.concatenate(frame.numbers, out=out.reshape(-1))
-                out -= layout.centre
+                out -= self._centres
             else:
-                self._expand_mixed(self.values(frame), out)
-        if layout.scale is not None:
-            out /= layout.scale
+                self._expansion.write(self.values(frame), out)
+        if self._scales is not None:
+            out /= self._scales
         return out
 
-    def _expand_mixed(self, values: FeatureValues, out: Floats) -> None:
-        layout, frame = self._layout, values.frame
-        if len(layout.linear):
-            numbers = np.asarray(frame.numbers)
-            if frame.gaps:
-                numbers = np.where(np.isnan(numbers), layout.medians, numbers)
-            linear = numbers if layout.all_linear else numbers[layout.linear_slots]
-            out[layout.linear] = linear - layout.linear_centre
-        if len(layout.levels):
-            out[layout.levels] = np.asarray(frame.codes)[layout.level_slots] == layout.level_codes
-        for group, span in layout.others:
-            np.subtract(group.expand(values), layout.centre[span], out=out[span])
+    @functools.cached_property
+    def _slots(self) -> list[int]:
+        return slots(self.features)
 
     @functools.cached_property
-    def _layout(self) -> "_Layout":
-        return _Layout(self)
+    def _terms_are_numbers(self) -> bool:
+        """Whether the terms are just the number features, in order."""
+        if not self.numbers or len(self.groups) != len(self.numbers):
+            return False
+        return all(
+            group.order == 1 and type(group.factors[0]) is Power and group.features == [index]
+            for group, index in zip(self.groups, self.numbers, strict=True)
+        )
+
+    @functools.cached_property
+    def _centres(self) -> Floats:
+        return self.centre[:, None]
+
+    @functools.cached_property
+    def _scales(self) -> Floats | None:
+        return None if (self.scale == 1).all() else self.scale[:, None]
+
+    @functools.cached_property
+    def _expansion(self) -> Expansion:
+        medians = [self.fills[index] if self.fills else 0.0 for index in self.numbers]
+        return Expansion(self.groups, self.centre, self._slots, medians)
 
 
-class _Layout:
-    """An encoding's terms sorted by how they are made, so that most take one array operation in all."""
-
-    def __init__(self, encoding: Encoding) -> None:
-        self.slots = slots(encoding.features)
-        self.others: list[tuple[Group, slice]] = []
-        linear: list[tuple[int, int]] = []
-        levels: list[tuple[int, int, int]] = []
-        for group, span in zip(encoding.groups, encoding.spans, strict=True):
-            first = group.factors[0]
-            slot = self.slots[first.feature]
-            if group.levels:
-                levels += [(term, slot, code) for term, code in enumerate(group.levels.codes, span.start)]
-            elif group.order == 1 and isinstance(first, Power):
-                linear.append((span.start, slot))
-            else:
-                self.others.append((group, span))
-        self.linear, self.linear_slots = np.array(linear, np.intp).reshape(-1, 2).T.copy()
-        self.levels, self.level_slots, codes = np.array(levels, np.intp).reshape(-1, 3).T.copy()
-        self.level_codes = codes.astype(np.int32)[:, None]
-        self.all_linear = self.linear_slots.tolist() == list(range(len(encoding.numbers)))
-        self.plain = self.all_linear and 0 < len(linear) == encoding.terms
-        self.centre = encoding.centre[:, None]
-        self.linear_centre = self.centre[self.linear]
-        self.scale = None if (encoding.scale == 1).all() else encoding.scale[:, None]
-        self.medians = np.array([encoding.fills[i] for i in encoding.numbers if encoding.fills])[:, None]
+def _cost(group: Group) -> int:
+    curved = sum(factor.width for factor in group.factors if not isinstance(factor, Power | Indicators))
+    return _COPY_COST * group.width * group.order + _CURVE_COST * curved

@@ -8,14 +8,16 @@ from typing import Literal, NamedTuple, Protocol, Self
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from models.arrays import Floats, Ints
+from models.arrays import Bools, Floats, Ints
 from models.checked import Checked
 from models.features.extent import Extent
 from models.features.feature import MISSING_LEVEL, Feature
 from models.tables.cells import spelling
+from models.terms.names import column_name, level_name
 from models.terms.values import FeatureValues
 
 INDICATOR_FROM_GAPS = 20  # Fewer gaps than this cannot show an effect of their own.
+MOST_FACTORS = 10  # In one interaction.
 
 
 class TrainingColumns(Protocol):
@@ -28,7 +30,15 @@ class TrainingColumns(Protocol):
     def count(self) -> int: ...
 
     @property
+    def used(self) -> Bools:
+        """Which rows of the table these are."""
+
+    @property
     def used_weights(self) -> Floats | None: ...
+
+    @property
+    def used_counts(self) -> Floats | None:
+        """How often each row occurs, if the weights are counts."""
 
     def values(self, feature: int) -> Floats | Ints:
         """A feature's numbers (NaN for a gap) or codes."""
@@ -49,10 +59,22 @@ class Placement(NamedTuple):
     centre: float
     reach: float
 
+    @classmethod
+    def between(cls, low: float, centre: float, high: float) -> "Placement":
+        return cls(centre, max(high - centre, centre - low))
+
     def times(self, other: "Placement") -> "Placement":
         """The placement of the product of two terms."""
         reach = self.reach * (abs(other.centre) + other.reach) + abs(self.centre) * other.reach
         return Placement(self.centre * other.centre, reach)
+
+
+class Domain(NamedTuple):
+    """The numbers that a function can take."""
+
+    least: float
+    fault: str
+    """What is wrong with a smaller one, to follow it in a message."""
 
 
 class Factor(Checked):
@@ -72,6 +94,11 @@ class Factor(Checked):
         """The power of the feature with which its terms grow."""
         return 1
 
+    @property
+    def domain(self) -> Domain | None:
+        """None if it takes any number."""
+        return None
+
     def learn(self, columns: TrainingColumns) -> Self | None:
         """This factor with what it needs to know of these rows; None if they give it no term."""
         return self
@@ -83,6 +110,10 @@ class Factor(Checked):
     @abstractmethod
     def names(self, feature: Feature) -> list[str]:
         """Of each term."""
+
+    def label(self, feature: Feature) -> str:
+        """The name of its terms together."""
+        return self.names(feature)[0] if self.width == 1 else column_name(feature.name)
 
     @abstractmethod
     def placements(self, columns: TrainingColumns) -> Sequence[Placement]:
@@ -123,12 +154,34 @@ class Power(Factor):
         return values.filled(self.feature)[None] ** self.degree
 
     def names(self, feature: Feature) -> list[str]:
-        return [feature.name if self.degree == 1 else f"{feature.name}^{self.degree}"]
+        name = column_name(feature.name)
+        return [name if self.degree == 1 else f"{name}^{self.degree}"]
 
     def placements(self, columns: TrainingColumns) -> Sequence[Placement]:
         extent = columns.extent(self.feature)
-        linear = Placement(extent.median, max(extent.high - extent.median, extent.median - extent.low))
+        linear = Placement.between(extent.low, extent.median, extent.high)
         return [functools.reduce(Placement.times, [linear] * self.degree)]
+
+
+class ClampedPower(Power):
+    """The same of a date. Trends seldom run on, so beyond the training range it counts as the nearest date in it."""
+
+    kind: Literal["clamped"] = "clamped"  # type: ignore[assignment]
+    """The kind of factor."""
+    low: float = 0.0
+    """The first training date, in days."""
+    high: float = 0.0
+    """The last."""
+
+    def learn(self, columns: TrainingColumns) -> Self:
+        extent = columns.extent(self.feature)
+        return self.model_copy(update={"low": extent.low, "high": extent.high})
+
+    def expand(self, values: FeatureValues) -> Floats:
+        return values.filled(self.feature).clip(self.low, self.high)[None] ** self.degree
+
+    def suits(self, feature: Feature) -> bool:
+        return feature.levels is None and self.low <= self.high
 
 
 class GapIndicator(Indicators):
@@ -144,7 +197,7 @@ class GapIndicator(Indicators):
         return np.where(np.isnan(values.numbers(self.feature)), 0, 1)
 
     def names(self, feature: Feature) -> list[str]:
-        return [f"{feature.name}[{MISSING_LEVEL}]"]
+        return [level_name(feature.name, MISSING_LEVEL)]
 
 
 class LevelIndicators(Indicators):
@@ -167,13 +220,17 @@ class LevelIndicators(Indicators):
         return self.model_copy(update={"codes": codes}) if codes else None
 
     def positions(self, values: FeatureValues) -> Ints:
-        lookup = np.full(len(values.features[self.feature].levels or ()), self.width, np.intp)
+        levels = len(values.features[self.feature].levels or ())
+        lookup = np.full(levels + 1, self.width, np.intp)  # An unseen level's code may be one past the last.
         lookup[self.codes] = np.arange(self.width)
         return lookup.take(values.codes(self.feature))
 
     def names(self, feature: Feature) -> list[str]:
         levels = feature.levels or []
-        return [f"{feature.name}[{spelling(levels[code])}]" for code in self.codes]
+        return [level_name(feature.name, spelling(levels[code])) for code in self.codes]
+
+    def label(self, feature: Feature) -> str:
+        return column_name(feature.name)
 
     def suits(self, feature: Feature) -> bool:
         known = range(len(feature.levels or ()))

@@ -11,7 +11,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints, Json
 from models.features.feature import Feature
-from models.terms.factors import Factor, Indicators, LevelIndicators, Placement, TrainingColumns
+from models.terms.factors import Domain, Factor, Indicators, LevelIndicators, Placement, TrainingColumns
 from models.terms.values import FeatureValues
 
 Item = TypeVar("Item")
@@ -77,14 +77,27 @@ class Group:
 
     def names(self, features: list[Feature]) -> list[str]:
         by_factor = [factor.names(features[factor.feature]) for factor in self.factors]
-        return [":".join(names) for names in _combinations(by_factor)]
+        return [":".join(names) for names in combinations(by_factor)]
+
+    def label(self, features: list[Feature]) -> str:
+        """The name of its terms together, such as `age:race`."""
+        return ":".join(factor.label(features[factor.feature]) for factor in self.factors)
 
     def stored(self) -> list[Json]:
         return [factor.model_dump() for factor in self.factors]
 
     def placements(self, columns: TrainingColumns) -> list[Placement]:
         by_factor = [factor.placements(columns) for factor in self.factors]
-        return [functools.reduce(Placement.times, placements) for placements in _combinations(by_factor)]
+        return [functools.reduce(Placement.times, placements) for placements in combinations(by_factor)]
+
+
+def domains_of(groups: Sequence[Group]) -> dict[int, Domain]:
+    """For each feature that is under a function, the numbers that all its functions can take."""
+    domains: dict[int, Domain] = {}
+    for factor in (factor for group in groups for factor in group.factors):
+        if domain := factor.domain:
+            domains[factor.feature] = max(domain, domains.get(factor.feature, domain))
+    return domains
 
 
 def join_levels(groups: Sequence[Group]) -> list[Group]:
@@ -99,6 +112,6 @@ def join_levels(groups: Sequence[Group]) -> list[Group]:
     return joined
 
 
-def _combinations(by_factor: Sequence[Sequence[Item]]) -> Iterator[tuple[Item, ...]]:
+def combinations(by_factor: Sequence[Sequence[Item]]) -> Iterator[tuple[Item, ...]]:
     """One item for each factor, in every way, with the first varying fastest."""
     return (combination[::-1] for combination in itertools.product(*reversed(by_factor)))

@@ -11,7 +11,6 @@ from models.arrays import Floats, Ints
 from models.blocks.matrix import DenseMatrix, Matrix
 from models.features.feature import Frame
 from models.terms.encoding import Encoding
-from models.terms.groups import Group
 
 _CODED_FROM_TERMS = 4  # A narrower group is cheaper as cells.
 _WORTH_CODING = 24  # The cells that codes must save in a row to repay their many small calls.
@@ -155,7 +154,6 @@ class TermBuilder:
     """An encoding's terms, under a first column of ones."""
 
     def __init__(self, encoding: Encoding) -> None:
-        coded = [i for i, group in enumerate(encoding.groups) if _can_be_coded(group)]
         coded = []
         self._encoding = encoding
         self._coded = [(encoding.groups[i], 1 + encoding.spans[i].start) for i in coded]
@@ -186,8 +184,14 @@ def without_groups(encoding: Encoding, dropped: list[int]) -> tuple[Encoding, In
     return replace(encoding, groups=groups, centre=encoding.centre[terms], scale=encoding.scale[terms]), terms
 
 
-def _can_be_coded(group: Group) -> bool:
-    return group.is_indicator and group.width >= _CODED_FROM_TERMS
+def coded_groups(encoding: Encoding) -> list[int]:
+    """The positions of the groups that are cheaper as codes than as cells."""
+    savings = {
+        index: group.width - _CODED_FROM_TERMS
+        for index, group in enumerate(encoding.groups)
+        if group.width >= _CODED_FROM_TERMS and group.is_indicator
+    }
+    return list(savings) if sum(savings.values()) >= _WORTH_CODING else []
 
 
 def _padded(table: Floats) -> Floats:

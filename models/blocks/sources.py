@@ -12,7 +12,7 @@ from models.arrays import Floats, Ints
 from models.blocks.outcomes import Outcomes
 from models.features.feature import GAP, Feature, Frame, slots
 from models.parallel import in_threads, spans
-from models.tables.columns import Column, as_numbers
+from models.tables.columns import Column
 from models.tables.table import Table
 
 Result = TypeVar("Result")
@@ -117,7 +117,7 @@ class PartedSource:
 def _typed(feature: Feature, column: Column) -> Any:
     """Every cell in use was checked when the feature was typed, so what has no level is a gap."""
     if feature.levels is None:
-        return as_numbers(column)[0]
+        return feature.numbers(column)[0]
     codes = feature.codes(column)
     return np.where(codes < 0, len(feature.levels) - 1, codes)
 

@@ -12,6 +12,7 @@ from models.account.summary import Summary
 from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.checked import Checked
+from models.classifiers.rowwise import softmax as softmax
 from models.features.feature import Frame
 from models.parallel import in_threads, spans
 from models.terms.encoding import Encoding
@@ -102,16 +103,12 @@ class Algorithm:
 
 def of_terms(function: Callable[[Floats], Floats], encoding: Encoding, frame: Frame, row_cost: int) -> Floats:
     """`function` of the terms of any number of rows, a block at a time."""
-    size = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // (1 + row_cost + encoding.terms))
-    if frame.rows <= size:
-        return function(encoding.expand(frame))
-    blocks = in_threads(lambda rows: function(encoding.expand(frame.take(rows))), spans(frame.rows, size))
-    return np.concatenate(list(blocks), axis=1)
+    return in_blocks(lambda block: function(encoding.expand(block)), frame, row_cost + encoding.terms)
 
 
-def softmax(scores: Floats) -> Floats:
-    """Classes × rows scores to probabilities, in place."""
-    scores -= np.maximum.reduce(scores)
-    np.exp(scores, out=scores)
-    scores /= np.add.reduce(scores)
-    return scores
+def in_blocks(function: Callable[[Frame], Floats], frame: Frame, row_cost: int) -> Floats:
+    """`function`, which gives a column for each row, of any number of rows."""
+    if frame.rows <= _LEAST_BLOCK_ROWS or frame.rows * row_cost <= _BLOCK_COST:
+        return function(frame)
+    blocks = spans(frame.rows, max(_LEAST_BLOCK_ROWS, _BLOCK_COST // row_cost))
+    return np.concatenate(list(in_threads(lambda rows: function(frame.take(rows)), blocks)), axis=1)

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
-from models.arrays import Floats
-from models.classifiers.base import Additive, softmax
+from models.arrays import Floats, Ints
+from models.classifiers.lookups import LinearInLevels
+from models.classifiers.rowwise import row_products, row_sums
 
 
 @dataclass(frozen=True)
-class Linear(Additive):
+class Linear(LinearInLevels):
     """Each class scores intercept + slopes · x."""
 
     SHAPES: ClassVar = {
@@ -27,10 +28,14 @@ class Linear(Additive):
     error_root: Floats
     """R, where R'R is the covariance of a two-class model's intercept and slopes. Empty without inference."""
 
-    def probabilities(self, x: Floats) -> Floats:
-        scores = self.slopes @ x
+    def scores(self, x: Floats) -> Floats:
+        scores = row_products(self.slopes, x)
         scores += self.intercepts[:, None]
-        return softmax(scores)
+        return scores
+
+    def with_only(self, terms: Ints) -> Self:
+        slopes = self.slopes.take(terms, axis=1)
+        return type(self)(self.intercepts, slopes, self.mean[terms], np.empty((0, 1 + len(terms))))
 
     @property
     def row_cost(self) -> int:
@@ -45,8 +50,8 @@ class Linear(Additive):
 
     def interval(self, x: Floats, positive: int, level: float) -> Floats:
         """2 × rows: Wald limits on the log-odds of `positive`, as probabilities."""
-        log_odds = (self.slopes[positive] - self.slopes[1 - positive]) @ x
-        log_odds += self.intercepts[positive] - self.intercepts[1 - positive]
-        error = np.linalg.norm(self.error_root[:, 1:] @ x + self.error_root[:, :1], axis=0)
+        scores = self.scores(x)
+        log_odds = scores[positive] - scores[1 - positive]
+        error = np.sqrt(row_sums(np.square(row_products(self.error_root[:, 1:], x) + self.error_root[:, :1])))
         margin = -NormalDist().inv_cdf((1 - level) / 2) * error
         return np.asarray(np.exp(-np.logaddexp(0, -np.array([log_odds - margin, log_odds + margin]))))

@@ -1,18 +1,21 @@
 """Naive Bayes, as e1071::naiveBayes: normal numbers and tables of levels, computed in logs."""
 
+import functools
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from models.account.notes import Note
 from models.account.summary import LevelTable, Summary
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 from models.blocks.design import Design
-from models.classifiers.base import Additive, Algorithm, Fitted, softmax
+from models.classifiers.base import Algorithm, Fitted
+from models.classifiers.lookups import LinearInLevels
 from models.classifiers.moments import class_moments
 from models.classifiers.priors import PriorParams, class_priors
+from models.classifiers.rowwise import row_products, row_sums
 from models.errors import listing
 from models.tables.cells import Label
 from models.terms.encoding import Encoding
@@ -29,7 +32,7 @@ class NaiveBayesParams(PriorParams):
 
 
 @dataclass(frozen=True)
-class NaiveBayes(Additive):
+class NaiveBayes(LinearInLevels):
     """Each term adds constant + slope x − (precision (x − mean))² / 2 to a class's log prior.
 
     A number has no slope, and an indicator no precision.
@@ -45,12 +48,26 @@ class NaiveBayes(Additive):
     means: Floats
     precisions: Floats
 
-    def probabilities(self, x: Floats) -> Floats:
-        z = x - self.means[:, :, None]
+    def scores(self, x: Floats) -> Floats:
+        z = np.subtract(x, self.means[:, :, None], order="C")
         z *= self.precisions[:, :, None]
-        scores = self.slopes @ x - 0.5 * np.einsum("kpn,kpn->kn", z, z)
-        scores += (self.log_priors + self.constants.sum(axis=1))[:, None]
-        return softmax(scores)
+        scores = self._baselines - 0.5 * row_sums(np.square(z, out=z))
+        if self._has_slopes:
+            scores += row_products(self.slopes, x)
+        return scores
+
+    def with_only(self, terms: Ints) -> Self:
+        log_priors = self.log_priors + np.delete(self.constants, terms, axis=1).sum(axis=1)
+        by_term = (self.constants, self.slopes, self.means, self.precisions)
+        return type(self)(log_priors, *(array.take(terms, axis=1) for array in by_term))
+
+    @functools.cached_property
+    def _baselines(self) -> Floats:
+        return np.asarray(self.log_priors + self.constants.sum(axis=1))[:, None]
+
+    @functools.cached_property
+    def _has_slopes(self) -> bool:
+        return bool(self.slopes.any())
 
     @property
     def row_cost(self) -> int:

@@ -8,8 +8,9 @@ import numpy as np
 from models.account.summary import Summary
 from models.arrays import Floats
 from models.blocks.design import Design
-from models.classifiers.base import Additive, Algorithm, Fitted, softmax
+from models.classifiers.base import Additive, Algorithm, Fitted
 from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
+from models.classifiers.rowwise import softmax
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,14 @@ class Quadratic(Additive):
     mean: Floats
 
     def probabilities(self, x: Floats) -> Floats:
-        whitened = self.roots @ (x - self.means[:, :, None])
-        return softmax(self.constants[:, None] - 0.5 * np.einsum("krn,krn->kn", whitened, whitened))
+        # Classes × rows × 1 × terms, so that every row has a product of its own, whatever its batch.
+        offsets = np.subtract(x.T[:, None], self.means[:, None, None], order="C")
+        whitened = (offsets @ self.roots.mT[:, None])[:, :, 0]
+        return softmax(self.constants[:, None] - 0.5 * np.vecdot(whitened, whitened))
 
     @property
     def row_cost(self) -> int:
-        return self.roots.size // 4 + 4 * self.means.size
+        return self.roots.size + 4 * self.means.size
 
     def attribute(self, x: Floats, label: int) -> tuple[float, Floats]:
         """A quadratic changes by the step times its gradient halfway, which shares cross terms evenly."""

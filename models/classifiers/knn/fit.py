@@ -18,6 +18,8 @@ from models.errors import FitError
 from models.terms.formula import Formula
 
 _LISTED_TIES = 100
+_NEIGHBOUR_COST = 2_000  # The multiplications that take as long as finding one neighbour.
+_POINT_COST = 8  # The same for ranking one point, beside two for each of its terms.
 
 
 class KnnParams(Checked):
@@ -58,7 +60,7 @@ class Neighbours(Classifier):
         self.probabilities(np.zeros((len(self.factors), 1)))
 
     def probabilities(self, x: Floats) -> Floats:
-        votes = self._index.votes(self._queries(x)).T
+        votes = self._index.votes(self._queries(x))
         return np.asarray(votes / votes.sum(axis=0))
 
     def neighbours(self, x: Floats) -> list[list[tuple[int, float]]]:
@@ -67,8 +69,12 @@ class Neighbours(Classifier):
 
     @property
     def row_cost(self) -> int:
-        rows, terms = self.points.shape
-        return int(int(self.k) * 2_000 + (3**terms * 200 if terms <= 8 else rows * terms // 2))
+        """At worst, when the row is measured against every point."""
+        return int(self.k) * _NEIGHBOUR_COST + _POINT_COST * len(self.points) + 2 * self.points.size
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self._index.nbytes
 
     def is_sound(self, classes: int) -> bool:
         return bool(1 <= self.k <= len(self.labels) and 0 <= self.labels.min() <= self.labels.max() < classes)
@@ -110,7 +116,7 @@ ALGORITHM = Algorithm(
     Neighbours,
     fit,
     cost=lambda size: size.rows * (50_000 + (0 if size.terms <= 4 else size.rows * (size.terms + 16) / 12)),
-    memory=lambda size: size.rows * (28 * size.terms + 12 * size.classes + 80),
+    memory=lambda size: size.rows * (28 * size.terms + 120),
     candidates=_candidates,
     formula=Formula.with_every_level,
     takes_weights=False,

@@ -9,6 +9,7 @@ from models.arrays import Floats, Ints
 from models.parallel import spans
 
 _TREE_UP_TO_TERMS = 8
+_NODE_BYTES = 72  # Of scipy's ckdtreenode.
 _SCAN_UP_TO_CELLS = 4_096
 _SCREEN_CELLS = 2**17  # Of float32 products held at once, to stay in the processor's cache.
 
@@ -16,6 +17,8 @@ _SCREEN_CELLS = 2**17  # Of float32 products held at once, to stay in the proces
 class Search(Protocol):
     width: int
     """The points that each unit of `count` brings."""
+    nbytes: int
+    """Its memory, beyond the points."""
 
     def candidates(self, queries: Floats, count: int) -> tuple[Ints, Floats, Floats]:
         """For each query, some points, their squared distances, and a floor under all other points'."""
@@ -38,7 +41,7 @@ class Scan:
     """Every point; for a handful of them."""
 
     def __init__(self, points: Floats) -> None:
-        self._points, self.width = points, len(points)
+        self._points, self.width, self.nbytes = points, len(points), 0
 
     def candidates(self, queries: Floats, count: int) -> tuple[Ints, Floats, Floats]:
         indices = np.broadcast_to(np.arange(self.width), (len(queries), self.width))
@@ -52,6 +55,7 @@ class Tree:
 
     def __init__(self, points: Floats) -> None:
         self._tree = scipy.spatial.cKDTree(points, leafsize=24, balanced_tree=False)
+        self.nbytes = self._tree.indices.nbytes + _NODE_BYTES * self._tree.size
 
     def candidates(self, queries: Floats, count: int) -> tuple[Ints, Floats, Floats]:
         count = min(count, self._tree.n)
@@ -80,11 +84,10 @@ class Screen:
         self._matrix[:count, :terms] = -2 * scaled
         self._matrix[:count, terms] = self._trust * np.einsum("np,np->n", scaled, scaled)
         self._matrix[count:, terms] = 1e37
+        self.nbytes = self._matrix.nbytes
 
     def candidates(self, queries: Floats, count: int) -> tuple[Ints, Floats, Floats]:
         scaled = queries / self._unit
-        far = np.abs(scaled).max(axis=1) > 1e15  # Beyond float32: no bound, so the search widens to all.
-        scaled[far] = 0
         if count >= self._groups:
             groups = np.broadcast_to(np.arange(self._groups), (len(queries), self._groups))
             floor = np.full(len(queries), np.inf)
@@ -94,7 +97,7 @@ class Screen:
             groups = order[:, :count]
             floor = bounds[np.arange(len(queries)), order[:, count]].astype(np.float64)
             floor += self._trust * np.einsum("qp,qp->q", scaled, scaled) - 1e-35  # Less any underflow.
-            floor = np.where(far, 0, floor) * self._unit**2
+            floor *= self._unit**2
         indices = (groups[:, :, None] * self.width + np.arange(self.width)).reshape(len(queries), -1)
         distances = np.concatenate(
             [

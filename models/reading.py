@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -33,6 +33,13 @@ class Reading:
     problem_count: int = 0
     """The faulty cells, of which `problems` lists the first."""
     faulty_rows: int = 0
+    filled_rows: dict[str, Ints] = field(default_factory=dict)
+    outside_rows: dict[str, Ints] = field(default_factory=dict)
+    pooled_rows: dict[str, Ints] = field(default_factory=dict)
+    faults: dict[int, "FaultyCells"] = field(default_factory=dict)
+
+    def problems_in(self, rows: slice) -> Iterator[Problem]:
+        return (problem for problem in self.problems if rows.start <= problem["row"] < rows.stop)
 
     def problem_column(self) -> Column:
         """For each row, what is wrong with it, or None."""
@@ -41,6 +48,11 @@ class Reading:
             earlier = texts[problem["row"]]
             texts[problem["row"]] = f"{earlier + ' ' if earlier else ''}{problem['column']}: {problem['message']}"
         return texts
+
+
+class FaultyCells(NamedTuple):
+    gaps: Ints
+    unseen: Ints
 
 
 class InvalidRowsError(InvalidInputError):

@@ -1,5 +1,6 @@
 """The one table type that every JSON form and file format becomes."""
 
+import contextlib
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -74,6 +75,11 @@ class Table(ABC):
     def pieces(self) -> Iterator[tuple[slice, "Table"]]:
         """The table in pieces that fit in memory, each with its rows."""
         yield slice(0, self.rows), self
+
+    @contextlib.contextmanager
+    def located(self) -> Iterator[None]:
+        """Add their lines to the faulty cells that are refused meanwhile."""
+        yield
 
     def cells(self, name: str) -> list[Any]:
         """A column as it was sent, to be handed back."""

@@ -1,7 +1,7 @@
 """Results as a CSV or an Arrow stream."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -18,30 +18,56 @@ _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _SIGNED_NUMBER = r"^ *[+-]([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)? *$"
 
 
-def write_table(out: BinaryIO, media_type: str, source: Table, keep: Sequence[str], results: dict[str, Column]) -> None:
-    """Write the `keep` columns of `source`, then `results`. A name that is taken gets `kept_`."""
+def write_table(
+    out: BinaryIO,
+    media_type: str,
+    source: Table,
+    keep: Sequence[str],
+    results: Iterable[dict[str, Column]] | dict[str, Column],
+    spreadsheet: bool = False,
+) -> str:
+    """Write the `keep` columns of `source`, then `results`, which come in pieces of rows. Gives the content type."""
     is_csv = media_type == "text/csv"
-    columns: dict[str, pl.Series] = {}
-    for name in dict.fromkeys(keep):
-        label = name
-        while label in results or label in columns or (label != name and label in keep):
-            label = f"kept_{label}"
-        stored = source.kept.get(name) if isinstance(source, FileTable) else None
-        series = _from_cells(source.cells(name)) if stored is None else stored
-        columns[label] = _for_csv(series) if is_csv else series
-    columns |= {name: _from_column(column, is_csv) for name, column in results.items()}
+    kept = {name: _kept(source, name, is_csv) for name in keep}
+    frames, start = [], 0
+    for number, piece in enumerate([results] if isinstance(results, dict) else results):
+        answers = [_from_column(column, is_csv) for column in piece.values()]
+        rows = len(answers[0])
+        columns = [*(series.slice(start, rows) for series in kept.values()), *answers]
+        frame = pl.DataFrame({str(position): series for position, series in enumerate(columns)})
+        names = [*_kept_names(list(kept), list(piece)), *piece]
+        if is_csv:
+            _write_csv(out, frame, None if number else names)
+        else:
+            frame.columns = names
+            frames.append(frame)
+        start += rows
     if is_csv:
-        _write_csv(out, columns)
-    else:
-        frame = pl.DataFrame({name: series.rename(name) for name, series in columns.items()})
-        frame.columns = list(columns)
-        frame.write_ipc_stream(out, compat_level=pl.CompatLevel.oldest())
+        return "text/csv; charset=utf-8"
+    pl.concat(frames, how="vertical_relaxed").write_ipc_stream(out, compat_level=pl.CompatLevel.oldest())
+    return media_type
 
 
-def _write_csv(out: BinaryIO, columns: dict[str, pl.Series]) -> None:
-    header = _for_csv(pl.Series(list(columns), dtype=pl.String)).to_frame().transpose()
-    frame = pl.DataFrame({str(position): series for position, series in enumerate(columns.values())})
-    for part in (header, *frame.iter_slices(_ROWS_AT_ONCE)):
+def _kept(source: Table, name: str, is_csv: bool) -> pl.Series:
+    stored = source.kept.get(name) if isinstance(source, FileTable) else None
+    series = _from_cells(source.cells(name)) if stored is None else stored
+    return _for_csv(series) if is_csv else series
+
+
+def _kept_names(keep: list[str], results: list[str]) -> list[str]:
+    """A name that is taken gets `kept_`."""
+    labels: list[str] = []
+    for name in keep:
+        label = name
+        while label in results or label in labels or (label != name and label in keep):
+            label = f"kept_{label}"
+        labels.append(label)
+    return labels
+
+
+def _write_csv(out: BinaryIO, frame: pl.DataFrame, names: list[str] | None) -> None:
+    header = [] if names is None else [_for_csv(pl.Series(names, dtype=pl.String)).to_frame().transpose()]
+    for part in (*header, *frame.iter_slices(_ROWS_AT_ONCE)):
         # Through a buffer, so that a full disk is Python's error, with its number.
         buffer = io.BytesIO()
         part.write_csv(buffer, include_header=False)

@@ -44,11 +44,13 @@ class ThresholdRule(Checked):
     """Take the lowest threshold that reaches this precision."""
     costs: Costs | None = None
     """Take the threshold with the least total cost."""
+    flag_share: Share | None = None
+    """Take the lowest threshold that flags at most this share of rows."""
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         if len(self.model_dump(exclude_none=True)) != 1:
-            raise ValueError("Give exactly one of maximize, min_recall, min_precision and costs.")
+            raise ValueError("Give exactly one of maximize, min_recall, min_precision, costs and flag_share.")
         return self
 
 
@@ -70,7 +72,7 @@ class Validation(Checked):
     group_by: str | None = None
     """A column whose groups stay whole."""
     order_by: str | None = None
-    """A column of numbers or ISO dates; the holdout is the last rows by it."""
+    """A column of numbers or dates; the holdout is the last rows by it."""
     seed: int = Field(0, ge=0, lt=2**63)
     """Seeds the shuffle."""
 
@@ -108,6 +110,8 @@ class Spec(Checked):
     """Columns to leave out."""
     categorical: list[str] = []
     """Columns to treat as categories, with their spellings as they are."""
+    numeric: list[str] = []
+    """Columns to read as numbers, whatever their name, leading zeros or values such as -999."""
     reference: dict[str, Label] = {}
     """For a category, the level to put first."""
     gaps: dict[str, list[Label]] = {}

@@ -1,30 +1,34 @@
 """From a table and a request to a model, with an honest account of how good it is."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from models.account.account import Account
+from models.account.metrics import Metrics
 from models.account.notes import Note
-from models.account.profile import Profile
-from models.arrays import Ints, Json
-from models.blocks.design import HELD_BYTES
-from models.blocks.rows import Rows
-from models.classifiers.base import Size
-from models.errors import FitError, InvalidInputError, listing, quote
-from models.evaluation.metrics import DEFAULT_THRESHOLD, Scored, evaluate
-from models.evaluation.profile import score_histograms, survey
+from models.account.summary import Summary
+from models.blocks.rows import Fold, Rows
+from models.classifiers import AUTO
+from models.errors import InvalidInputError, listing, quote
+from models.evaluation.leakage import leakage_notes
+from models.evaluation.profile import collinear_notes, profile, score_histograms
+from models.evaluation.thresholds import DEFAULT_THRESHOLD, threshold_notes
 from models.features.target import is_obvious_pair, positive_class
 from models.model import Model
-from models.preparation import prepare
-from models.spec import Limits, Spec, ThresholdRule, Validation
+from models.preparation import Prepared, prepare
+from models.spec import Limits, Spec, ThresholdRule
 from models.tables.cells import Label
 from models.tables.table import Table
-from models.terms.formula import check_terms, read_formula
-from models.validation.folds import Plan, make_plan
-from models.validation.selection import Candidate, Selection, fit, leaderboard_figures, list_candidates
+from models.terms.formula import Formula, read_formula
+from models.terms.request import resolve_formula
+from models.validation.candidates import Candidate, Problem, list_candidates
+from models.validation.plan import Plan, make_plan
+from models.validation.progress import Progress
+from models.validation.selection import Result, run_one, run_several
+from models.validation.trials import HeldOut
+from models.validation.verdict import copies_notes, not_validated, null_notes, validated_metrics
+
+_SURVEYED_ROWS = 4_000  # Enough for plots, and for noticing a leak or a near copy.
 
 
 @dataclass(frozen=True)
@@ -35,149 +39,136 @@ class Observer:
     """Given the stage, and the share of all training that is done."""
     classes: Callable[[list[Label], Label | None], None] = lambda classes, positive: None
     """Given the classes and the positive one, before any fit is made."""
+    revise: Callable[[Spec, str | None, list[Label]], Spec] = lambda spec, target, classes: spec
+    """Given the request, the target and the classes. The `positive` and `threshold` that it returns are used."""
 
 
-class _Progress:
-    def __init__(self, observer: Observer, fits: int) -> None:
-        self._observer, self._fits, self._done, self._stage = observer, fits, 0, ""
-
-    def start(self, stage: str) -> None:
-        self._stage = stage
-        self._observer.progress(stage, 0.1 + 0.85 * min(1, self._done / self._fits))
-
-    def tick(self) -> None:
-        self._done += 1
-        self.start(self._stage)
-
-
-def train(table: Table, spec: Spec, limits: Limits | None = None, observer: Observer | None = None) -> Model:
+def train(table: Table, asked: Spec, limits: Limits | None = None, observer: Observer | None = None) -> Model:
     limits, observer = limits or Limits(), observer or Observer()
+    progress = Progress(observer.progress)
     observer.progress("checking", 0.05)
+
+    spec, written = resolve_formula(asked, table, limits)
     prepared = prepare(table, spec, limits)
-    plan = make_plan(table, spec.validation or Validation(), prepared.rows.used, limits)
-    rows, notes = replace(prepared.rows, splitter=plan), prepared.notes
-    positive = _positive(rows.classes, spec, notes)
-    observer.classes(rows.classes, None if positive is None else rows.classes[positive])
-    formula = read_formula(spec, rows.features, limits)
-    size = Size(rows.count, formula.count_terms(rows), len(rows.classes))
-    check_terms(size.terms, rows.features, limits)
-    candidates, skipped = list_candidates(spec, size, limits, _held_bytes(rows, plan, size))
-    notes += skipped
+    classes = prepared.rows.classes
+    asked = observer.revise(asked, prepared.target, classes)
+    positive, positive_notes = _choose_positive(classes, asked)
+    observer.classes(classes, None if positive is None else classes[positive])
+    formula = read_formula(spec, prepared.rows, limits, written)
 
-    folds = _validation_folds(rows, plan, spec, notes)
-    several = len(candidates) > 1
-    contest = (folds or rows.tuning_folds()) if several else []
-    fits_per_fold = 1 + several * len(candidates) * min(len(folds), 5)
-    progress = _Progress(observer, 1 + len(contest) * len(candidates) + len(folds) * fits_per_fold)
-    selection = Selection(formula, progress.tick)
-    rule = spec.threshold if isinstance(spec.threshold, ThresholdRule) else None
-    number = DEFAULT_THRESHOLD if isinstance(spec.threshold, ThresholdRule | None) else spec.threshold
-    threshold = None if positive is None else number
-    if rule and not folds:
-        raise _rule_needs_scores(notes)
+    plan = make_plan(table, spec, prepared.rows, limits)
+    candidates, candidate_notes = list_candidates(spec, _problem(prepared, formula, plan, progress), limits)
+    folds, fold_notes = _split(plan, prepared.rows, asked)
+    result = _fit_and_choose(candidates, plan, folds, progress, positive, asked)
+    validation, validation_notes = _validate(result, plan, folds, positive, asked)
 
-    ranked: list[tuple[Candidate, Json]] = []
-    if contest:
-        progress.start("comparing")
-        judge = functools.partial(leaderboard_figures, positive, threshold)
-        ranked, failed = selection.rank(candidates, rows, contest, judge)
-        notes += failed
+    notes = [*prepared.notes, *positive_notes, *formula.notes, *candidate_notes]
+    notes += [*fold_notes, *result.notes, *validation_notes]
+    return _assemble(result, prepared, asked, positive, validation, notes)
 
-    progress.start("fitting")
-    order = [candidate for candidate, _ in ranked] or candidates
-    winner, encoding, fitted = fit(order, rows, formula, final=True)
-    leaderboard = [candidate.describe() | figures for candidate, figures in ranked[order.index(winner) :]] or None
-    if several:
-        notes.append(_selected(winner, len(candidates), compared=bool(contest)))
-    progress.tick()
-    profile, leaks = survey(rows)
 
-    scored: Scored | None = None
-    validation: Json | None = None
-    if folds:
-        progress.start("validating")
-        try:
-            scored = selection.validate(candidates, rows, folds)
-        except FitError as error:
-            notes.append(_not_validated(f"a fold could not be fitted. {error.detail}"))
-            if rule:
-                raise _rule_needs_scores(notes) from None
+def _choose_positive(classes: list[Label], asked: Spec) -> tuple[int | None, list[Note]]:
+    positive = positive_class(classes, asked.positive, asked.threshold)
+    if positive is None or asked.positive is not None or is_obvious_pair(classes):
+        return positive, []
+    if isinstance(asked.threshold, ThresholdRule):
+        detail = f"A threshold rule is about one class. Set 'positive' to one of {listing(classes)}."
+        raise InvalidInputError("positive_required", detail)
+    message = f"{quote(classes[1])} was taken as the positive class. Set 'positive' to choose."
+    return positive, [Note(code="positive_assumed", message=message)]
+
+
+def _problem(prepared: Prepared, formula: Formula, plan: Plan, progress: Progress) -> Problem:
+    rows = replace(prepared.rows, splitter=plan, pulse=progress.pass_done)
+    return Problem(rows, rows, formula, plan.dealer.holdout or 1)
+
+
+def _split(plan: Plan, rows: Rows, asked: Spec) -> tuple[list[Fold], list[Note]]:
+    """The folds that validate the model; none if that is not asked for, or the rows are too few."""
+    if asked.validation is None:
+        _refuse_rule(asked, "'validation' is null.")
+        return [], []
+    shortfall = plan.shortfall(rows)
+    if not shortfall and (folds := plan.split(rows.outcomes)):
+        return folds, copies_notes(plan, rows)
+    note = not_validated(f"{shortfall or 'no rows can be held out'}, too few for {plan.describe(rows.outcomes, [])}.")
+    _refuse_rule(asked, note.message)
+    return [], [note]
+
+
+def _fit_and_choose(
+    candidates: list[Candidate], plan: Plan, folds: list[Fold], progress: Progress, positive: int | None, asked: Spec
+) -> Result:
+    """Several candidates are compared on the folds that validate or, without those, on folds made for tuning."""
+    rows, several = candidates[0].rows, len(candidates) > 1
+    scoring_folds = rows.tuning_folds() if several and not folds else folds
+    held_out = HeldOut.of(rows, plan, scoring_folds, for_choice=several) if scoring_folds else None
+    progress.expect(len(candidates) * (1 + len(scoring_folds)))
+    if not several:
+        return run_one(candidates[0], held_out, progress)
+    result = run_several(candidates, held_out, progress, positive, _fixed_threshold(asked))
+    return result if folds else replace(result, scored=None, obstacle=None)
+
+
+def _validate(
+    result: Result, plan: Plan, folds: list[Fold], positive: int | None, asked: Spec
+) -> tuple[Metrics | None, list[Note]]:
+    if result.obstacle is not None:
+        note = not_validated(result.obstacle)
+        _refuse_rule(asked, note.message)
+        return None, [note]
+    if result.scored is None:
+        return None, []
+    winner = result.fit.candidate
+    method = plan.describe(winner.rows.outcomes, folds)
+    metrics = validated_metrics(winner.rows, result.scored, positive, asked.threshold, method)
+    notes = null_notes(metrics, winner, compared=asked.algorithm == AUTO)
+    return metrics, notes + threshold_notes(metrics, asked.threshold)
+
+
+def _assemble(
+    result: Result, prepared: Prepared, asked: Spec, positive: int | None, validation: Metrics | None, notes: list[Note]
+) -> Model:
+    """The model, with what a sample of its rows shows."""
+    winner, fitted, scored = result.fit.candidate, result.fit.fitted, result.scored
+    sample = winner.rows.gather(_SURVEYED_ROWS)
+    summaries = profile(winner.rows, sample)
     if scored is not None:
-        validation = evaluate(scored, positive, rule or threshold) | {"method": plan.describe()}
-        validation["null_log_loss"] = _null_log_loss(rows, scored)
-        threshold = validation["threshold"]
-        profile["scores"] = score_histograms(scored, positive)
-
-    about = {
-        "params": winner.describe()["params"] | fitted.chosen,
-        "target": prepared.target,
-        "rows": rows.count,
-        "summary": fitted.summary(positive),
-        "validation": validation,
-        "leaderboard": leaderboard,
-        "notes": leaks + fitted.notes + notes,
-        "request": spec.model_dump(exclude_unset=True, exclude={"labels", "data"}),
-        "data_digest": prepared.digest,
-    }
-    ranking = scored.ranking(positive) if scored is not None and positive is not None else None
-    account = Account.parse(about)
-    name = winner.algorithm.name
+        summaries.scores = score_histograms(scored, positive)
+    account = Account(
+        params=winner.settings | fitted.chosen,
+        target=prepared.target,
+        rows=winner.rows.count,
+        summary=Summary.parse(fitted.summary(positive)),
+        validation=validation,
+        leaderboard=result.leaderboard,
+        notes=leakage_notes(winner.rows.features, sample) + fitted.notes + collinear_notes(summaries) + notes,
+        request=asked.model_dump(exclude_unset=True, exclude={"labels", "data"}),
+        data_digest=prepared.digest,
+    )
+    threshold = None
+    if positive is not None:
+        threshold = validation.threshold if validation else _fixed_threshold(asked)
     return Model(
-        name, encoding, fitted.classifier, rows.classes, positive, threshold, account, Profile.parse(profile), ranking
+        algorithm=winner.algorithm.name,
+        encoding=result.fit.encoding,
+        classifier=fitted.classifier,
+        classes=winner.rows.classes,
+        positive=positive,
+        threshold=threshold,
+        account=account,
+        profile=summaries,
+        ranking=None if scored is None or positive is None else scored.ranking(positive),
     )
 
 
-def _positive(classes: list[Label], spec: Spec, notes: list[Note]) -> int | None:
-    positive = positive_class(classes, spec.positive, spec.threshold)
-    if positive is not None and spec.positive is None and not is_obvious_pair(classes):
-        if isinstance(spec.threshold, ThresholdRule):
-            detail = f"A threshold rule is about one class. Set 'positive' to one of {listing(classes)}."
-            raise InvalidInputError("positive_required", detail)
-        message = f"{quote(classes[1])} was taken as the positive class. Set 'positive' to choose."
-        notes.append(Note(code="positive_assumed", message=message))
-    return positive
+def _fixed_threshold(asked: Spec) -> float:
+    """The threshold before any rule is applied."""
+    return DEFAULT_THRESHOLD if isinstance(asked.threshold, ThresholdRule | None) else asked.threshold
 
 
-def _selected(winner: Candidate, count: int, *, compared: bool) -> Note:
-    how = "had the least validated log loss" if compared else "comes first; there are too few rows to compare"
-    settings = "".join(f", {name} {value}" for name, value in winner.params.model_dump(exclude_unset=True).items())
-    return Note(code="selected", message=f"Of {count} candidates, {winner.algorithm.name}{settings} {how}.")
-
-
-def _validation_folds(rows: Rows, plan: Plan, spec: Spec, notes: list[Note]) -> list[Ints]:
-    if spec.validation is None:
-        return []
-    obstacle = plan.obstacle(rows.labels)
-    folds = [] if obstacle else plan.split(rows.labels, rows.weights)
-    if not folds:
-        label, count = obstacle or (None, 0)
-        if label is not None:
-            lack = f"class {quote(rows.classes[label])} has only {count} row(s)"
-        else:
-            lack = f"there are only {count} group(s)" if obstacle else "no rows can be held out"
-        notes.append(_not_validated(f"{lack}, too few for {plan.describe()}."))
-    return folds
-
-
-def _not_validated(reason: str) -> Note:
-    return Note(code="validation_skipped", message=f"The model was not validated: {reason}")
-
-
-def _rule_needs_scores(notes: list[Note]) -> InvalidInputError:
-    why = [note.message for note in notes if note.code == "validation_skipped"] or ["'validation' is null."]
-    detail = f"A threshold rule needs validation scores. {why[0]} Give 'threshold' as a number, or validate."
-    return InvalidInputError("no_validation", detail)
-
-
-def _null_log_loss(rows: Rows, scored: Scored) -> float:
-    """What the training shares would score on the validated rows."""
-    counts = np.bincount(scored.labels, scored.weights, len(rows.classes))
-    return float(-counts @ np.log(rows.class_weights / rows.class_weights.sum()) / counts.sum())
-
-
-def _held_bytes(rows: Rows, plan: Plan, size: Size) -> float:
-    """The memory that any fit takes: the table if it is held, a few values a row, and blocks of terms."""
-    total = len(rows.labels)
-    table = 8 * total * len(rows.features) if rows.source.resident else 0
-    held_out = total * (plan.holdout or 1)
-    return table + 40 * total + 24 * held_out * size.classes + 2 * min(HELD_BYTES, 8 * total * size.terms)
+def _refuse_rule(asked: Spec, reason: str) -> None:
+    """Call when there will be no validation scores."""
+    if isinstance(asked.threshold, ThresholdRule):
+        detail = f"A threshold rule needs validation scores. {reason} Give 'threshold' as a number, or validate."
+        raise InvalidInputError("no_validation", detail)

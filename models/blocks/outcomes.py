@@ -16,6 +16,10 @@ class Outcomes:
     sampled: bool = False
     """Whether `weights` are sampling weights: each row is one observation, and stands for so many others."""
 
+    @property
+    def counts(self) -> Floats | None:
+        return None if self.sampled else self.weights
+
     def take(self, rows: slice | Ints) -> "Outcomes":
         weights = None if self.weights is None else self.weights[rows]
         clusters = None if self.clusters is None else self.clusters[rows]

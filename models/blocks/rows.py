@@ -1,22 +1,43 @@
 """A selection of labelled training rows."""
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
 from models.blocks.outcomes import Outcomes
-from models.blocks.sources import Source
+from models.blocks.sources import Pass, Source
 from models.features.extent import Extent, measure
 from models.features.feature import GAP, Feature, Frame
 from models.features.types import Levels
 from models.tables.cells import Label
 
-Fold: TypeAlias = Ints
-"""The rows that are held out together."""
+_BLOCK_ROWS = 8_192
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows that are held out together."""
+
+    rows: Ints
+    """Their numbers in the source, rising."""
+    counts: Floats | None = None
+    """If rows have counts, the part of each that is held out."""
+
+    @property
+    def size(self) -> float:
+        return len(self.rows) if self.counts is None else float(self.counts.sum())
+
+
+class Sample(NamedTuple):
+    """Rows in memory."""
+
+    frame: Frame
+    outcomes: Outcomes
 
 
 class Splitter(Protocol):
@@ -63,6 +84,11 @@ class Rows:
     def used_weights(self) -> Floats | None:
         return None if self.weights is None else self.select(self.weights)
 
+    @property
+    def used_counts(self) -> Floats | None:
+        """`used_weights`, unless they are sampling weights."""
+        return None if self.outcomes.sampled else self.used_weights
+
     @functools.cached_property
     def class_weights(self) -> Floats:
         """The rows of each class, with their copies."""
@@ -96,15 +122,26 @@ class Rows:
     def _with(self, outcomes: Outcomes) -> "Rows":
         return replace(self, outcomes=outcomes, extents={}, counted_levels={})
 
-    def only(self, rows: Fold) -> "Rows":
-        labels = np.full_like(self.labels, GAP)
-        labels[rows] = self.labels[rows]
-        return self._with(replace(self.outcomes, labels=labels))
+    def where(self, kept: Bools) -> "Rows":
+        """These rows, less those of the source for which `kept` is false."""
+        return self._with(replace(self.outcomes, labels=np.where(kept, self.labels, GAP)))
 
-    def without(self, rows: Fold) -> "Rows":
-        labels = self.labels.copy()
-        labels[rows] = GAP
-        return self._with(replace(self.outcomes, labels=labels))
+    def only(self, fold: Fold) -> "Rows":
+        labels, weights = np.full_like(self.labels, GAP), self.weights
+        labels[fold.rows] = self.labels[fold.rows]
+        if fold.counts is not None:
+            weights = np.zeros(len(labels))
+            weights[fold.rows] = fold.counts
+        return self._with(replace(self.outcomes, labels=labels, weights=weights))
+
+    def without(self, fold: Fold) -> "Rows":
+        labels, weights, emptied = self.labels.copy(), self.weights, fold.rows
+        if weights is not None and fold.counts is not None:
+            weights = weights.copy()
+            weights[fold.rows] -= fold.counts
+            emptied = fold.rows[weights[fold.rows] == 0]
+        labels[emptied] = GAP
+        return self._with(replace(self.outcomes, labels=labels, weights=weights))
 
     def with_present_classes(self) -> tuple["Rows", Ints]:
         """These rows under only the classes that they hold, and those classes' former positions."""
@@ -118,14 +155,26 @@ class Rows:
         """About `size` random rows, as many of each class as it can give, weighted to stand for all."""
         if self.count <= size:
             return self
-        counts = (self if self.weights is None else self._with(Outcomes(self.labels))).class_weights
+        counts = self.class_weights if self.weights is None else np.bincount(self.select(self.labels))
         rates = np.minimum(1, size / len(counts) / np.maximum(counts, 1))
+        # Draw at the highest of the classes' rates, then thin each class to its own.
         random, total = np.random.default_rng(0), len(self.labels)
-        near = np.sort(random.choice(total, round(total * rates.max()), replace=False, shuffle=False))
-        rows = near[(random.random(len(near)) * rates.max() < rates[self.labels[near]]) & self.used[near]]
-        weights = np.zeros(len(self.labels))
-        weights[rows] = (1 if self.weights is None else self.weights[rows]) / rates[self.labels[rows]]
-        return self._with(replace(self.only(rows).outcomes, weights=weights))
+        drawn = np.sort(random.choice(total, round(total * rates.max()), replace=False, shuffle=False))
+        labels = self.labels[drawn]
+        kept = drawn[(random.random(len(drawn)) * rates.max() < rates[labels]) & (labels > GAP)]
+        weights = np.zeros(total)
+        weights[kept] = (1 if self.weights is None else self.weights[kept]) / rates[self.labels[kept]]
+        return self._with(replace(self.only(Fold(kept)).outcomes, weights=weights, sampled=True))
+
+    def gather(self, size: int) -> Sample:
+        """`sample`, brought into memory."""
+        sample = self.sample(size)
+        frames = self.source.run(Pass(_listed, operator.iadd, _BLOCK_ROWS), sample.outcomes)
+        return Sample(stack(frames), sample.outcomes.take(sample._numbers))
+
+
+def _listed(frame: Frame, outcomes: Outcomes) -> list[Frame]:
+    return [frame]
 
 
 def stack(frames: list[Frame]) -> Frame:

@@ -1,113 +1,101 @@
 """How good a set of probabilities or predictions is."""
 
 import functools
-from dataclasses import dataclass
 
-import numpy as np
-
-from models.arrays import Floats, Ints, Json
-from models.evaluation.confusion import RATES, agreement, class_rates, confusion_matrix, decide, macro
-from models.evaluation.ranking import Ranking
+from models.account.metrics import ClassMetrics, Metrics
+from models.arrays import Ints
+from models.blocks.outcomes import Outcomes
+from models.evaluation.auc import Auc
+from models.evaluation.confusion import Confusion, decide, macro
+from models.evaluation.curves import curves, gains
+from models.evaluation.scored import Scored
+from models.evaluation.thresholds import DEFAULT_THRESHOLD as DEFAULT_THRESHOLD
+from models.evaluation.thresholds import Cut, choose_threshold
 from models.parallel import by_column
-from models.spec import ThresholdRule
 from models.tables.cells import Label
 
-DEFAULT_THRESHOLD = 0.5
-_FLOOR = 1e-15
+# Each class's own curves are small and few, so that the answer stays of a size to read.
 _CURVES_UP_TO_CLASSES = 20
+_POINTS_FOR_A_CLASS = 100
 
 
-@dataclass(frozen=True)
-class Scored:
-    """Labelled rows with their classes × rows probabilities."""
-
-    classes: list[Label]
-    labels: Ints
-    probabilities: Floats
-    weights: Floats | None = None
-
-    @functools.cached_property
-    def _own(self) -> Floats:
-        """The probability of each row's own class."""
-        return np.asarray(np.take_along_axis(self.probabilities, self.labels[None], axis=0)[0])
-
-    def log_loss(self) -> float:
-        return float(-np.average(np.log(np.maximum(self._own, _FLOOR)), weights=self.weights)) + 0.0
-
-    def brier(self) -> float:
-        errors = np.square(1 - self._own)
-        if len(self.classes) > 2:
-            errors += np.einsum("kn,kn->n", self.probabilities, self.probabilities) - np.square(self._own)
-        return float(np.average(errors, weights=self.weights))
-
-    def ranking(self, label: int) -> Ranking:
-        return Ranking.of(self.probabilities[label], self.labels == label, self.weights)
-
-    def pooled_ranking(self) -> Ranking:
-        """Every row against every class, as one two-class problem; of very many, an even selection of rows."""
-        rows = slice(None, None, max(1, self.probabilities.size // 200_000))
-        is_own = self.labels[rows] == np.arange(len(self.classes))[:, None]
-        weights = None if self.weights is None else np.tile(self.weights[rows], len(self.classes))
-        return Ranking.of(self.probabilities[:, rows].ravel(), is_own.ravel(), weights)
-
-
-def evaluate(scored: Scored, positive: int | None, threshold: float | ThresholdRule | None) -> Json:
+def evaluate(scored: Scored, positive: int | None, cut: Cut) -> Metrics:
     """Every figure. With two classes `positive` is one of them; with more it is None."""
-    classes = scored.classes
-    if positive is not None:
-        ranking = scored.ranking(positive)
-        if isinstance(threshold, ThresholdRule):
-            threshold = ranking.choose_threshold(threshold)
-        cut = DEFAULT_THRESHOLD if threshold is None else threshold
-        area, interval = ranking.auc()
-        areas: list[Json] = [{"roc_auc": area}, {"roc_auc": area}]
-        areas[positive]["average_precision"] = ranking.average_precision()
-        overall = areas[positive] | {"roc_auc_ci": interval, "curves": ranking.curves()}
-    else:
-        cut = None
-        areas = list(by_column(functools.partial(_against_the_rest, scored), range(len(classes)), len(scored.labels)))
-        overall = {name: macro(each[name] for each in areas) for name in ("roc_auc", "average_precision")}
-        overall["curves"] = scored.pooled_ranking().curves()
-    predicted = decide(scored.probabilities, positive, cut)
-    figures = evaluate_predictions(classes, scored.labels, predicted, positive, scored.weights)
-    for own, more in zip(figures["per_class"], areas, strict=True):
-        own.update(more)
-    return figures | overall | {"threshold": cut, "log_loss": scored.log_loss(), "brier": scored.brier()}
+    metrics = _of_many_classes(scored) if positive is None else _of_two_classes(scored, positive, cut)
+    metrics.log_loss = scored.log_loss()
+    metrics.brier = scored.brier()
+    return metrics
 
 
-def evaluate_predictions(
-    classes: list[Label], labels: Ints, predicted: Ints, positive: int | None, weights: Floats | None = None
-) -> Json:
+def evaluate_predictions(classes: list[Label], outcomes: Outcomes, predicted: Ints, positive: int | None) -> Metrics:
     """The figures that need no probabilities; the others are None."""
-    matrix = confusion_matrix(labels, predicted, weights, len(classes))
-    per_class = class_rates(matrix)
-    chosen = per_class if positive is None else [per_class[positive]]
-    return {
-        "rows": int(matrix.sum()),
-        "classes": classes,
-        "positive": None if positive is None else classes[positive],
-        "threshold": None,
-        "confusion_matrix": matrix.tolist(),
-        **agreement(matrix),
-        "balanced_accuracy": macro(rates["recall"] for rates in per_class),
-        **{name: macro(rates[name] for rates in chosen) for name in RATES},
-        **dict.fromkeys(("log_loss", "brier", "roc_auc", "roc_auc_ci", "average_precision")),
-        "per_class": [
-            {"class": label, **rates, "roc_auc": None, "average_precision": None}
-            for label, rates in zip(classes, per_class, strict=True)
-        ],
-        "curves": None,
-    }
+    confusion = Confusion(outcomes, predicted, len(classes))
+    means = confusion.macro_rates()
+    supports = confusion.matrix.sum(axis=1).tolist()
+    per_class = [
+        ClassMetrics(label=label, support=support, **rates._asdict(), roc_auc=None, average_precision=None)
+        for label, support, rates in zip(classes, supports, map(confusion.rates, range(len(classes))), strict=True)
+    ]
+    return Metrics(
+        rows=sum(supports),
+        classes=classes,
+        positive=None if positive is None else classes[positive],
+        confusion_matrix=confusion.matrix.tolist(),
+        accuracy=confusion.accuracy(),
+        error_rate=confusion.error_rate(),
+        null_accuracy=confusion.null_accuracy(),
+        balanced_accuracy=means.recall,
+        mcc=confusion.mcc(),
+        kappa=confusion.kappa(),
+        **(means if positive is None else confusion.rates(positive))._asdict(),
+        per_class=per_class,
+        threshold=None,
+        log_loss=None,
+        brier=None,
+        roc_auc=None,
+        roc_auc_ci=None,
+        average_precision=None,
+        ks=None,
+        gains=None,
+        curves=None,
+    )
 
 
-def _against_the_rest(scored: Scored, label: int) -> Json:
+def _of_two_classes(scored: Scored, positive: int, cut: Cut) -> Metrics:
+    ranking = scored.ranking(positive)
+    threshold = choose_threshold(ranking, cut)
+    predicted = decide(scored.probabilities, positive, threshold)
+    auc = Auc(scored, positive, ranking)
+
+    metrics = evaluate_predictions(scored.classes, scored.outcomes, predicted, positive)
+    metrics.threshold = threshold
+    metrics.roc_auc = metrics.per_class[0].roc_auc = metrics.per_class[1].roc_auc = auc.area
+    metrics.roc_auc_ci = auc.interval()
+    metrics.average_precision = metrics.per_class[positive].average_precision = ranking.average_precision()
+    metrics.ks = ranking.ks()
+    metrics.gains = gains(ranking)
+    metrics.curves = curves(ranking)
+    return metrics
+
+
+def _of_many_classes(scored: Scored) -> Metrics:
+    metrics = evaluate_predictions(scored.classes, scored.outcomes, decide(scored.probabilities, None, None), None)
+    with_areas = functools.partial(_with_areas, scored)
+    metrics.per_class = list(by_column(with_areas, list(enumerate(metrics.per_class)), len(scored.labels)))
+    metrics.roc_auc = macro(each.roc_auc for each in metrics.per_class)
+    metrics.average_precision = macro(each.average_precision for each in metrics.per_class)
+    metrics.curves = curves(scored.pooled_ranking())
+    return metrics
+
+
+def _with_areas(scored: Scored, numbered: tuple[int, ClassMetrics]) -> ClassMetrics:
+    """One class's rates, with the figures of its scores against the rest."""
+    label, metrics = numbered
     ranking = scored.ranking(label)
-    area, interval = ranking.auc()
-    figures: Json = {
-        "roc_auc": area,
-        "roc_auc_ci": interval,
-        "average_precision": ranking.average_precision(),
-    }
+    auc = Auc(scored, label, ranking)
+    metrics.roc_auc = auc.area
+    metrics.roc_auc_ci = auc.interval()
+    metrics.average_precision = ranking.average_precision()
     if len(scored.classes) <= _CURVES_UP_TO_CLASSES:
-        figures["curves"] = ranking.curves(100)
-    return figures
+        metrics.curves = curves(ranking, _POINTS_FOR_A_CLASS)
+    return metrics

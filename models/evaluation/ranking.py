@@ -2,17 +2,13 @@
 
 import functools
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from models.arrays import Bools, Floats, Ints, Json
-from models.errors import InvalidInputError
-from models.spec import ThresholdRule
+from models.arrays import Bools, Floats, Ints
 
 TIE = 1e-12
-_MOST_POINTS = 500
-_CALIBRATION_BINS = 10
+"""Scores this close, relative to their size, differ only by rounding."""
 
 
 @dataclass(frozen=True)
@@ -54,105 +50,30 @@ class Ranking:
         return np.cumsum(self.negatives)
 
     @functools.cached_property
+    def flagged(self) -> Floats:
+        return self.true_positives + self.false_positives
+
+    @functools.cached_property
     def precision(self) -> Floats:
-        return self.true_positives / (self.true_positives + self.false_positives)
+        return self.true_positives / self.flagged
 
     @property
     def totals(self) -> tuple[float, float]:
         """The positive rows and the negative."""
         return float(self.true_positives[-1]), float(self.false_positives[-1])
 
-    def auc(self) -> tuple[float | None, list[float] | None]:
-        """The area under the ROC curve and its 95% interval (DeLong, DeLong and Clarke-Pearson 1988)."""
-        positives, negatives = self.totals
-        if not positives or not negatives:
-            return None, None
-        outranked = (self.true_positives - self.positives / 2) / positives
-        area = float(np.einsum("n,n->", self.negatives, outranked)) / negatives
-        if min(positives, negatives) < 2:
-            return area, None
-        outranking = 1 - (self.false_positives - self.negatives / 2) / negatives
-        variance = 0.0
-        for counts, shares, total in (
-            (self.positives, outranking, positives),
-            (self.negatives, outranked, negatives),
-        ):
-            shares -= area
-            variance += float(np.einsum("n,n,n->", counts, shares, shares)) / (total - 1) / total
-        margin = NormalDist().inv_cdf(0.975) * variance**0.5
-        return area, [max(0.0, area - margin), min(1.0, area + margin)]
+    def positions(self, scores: Floats) -> Ints:
+        """Where each of the rows that were ranked stands among the distinct scores."""
+        return len(self.scores) - np.searchsorted(self.scores[::-1], scores, side="right")
 
     def average_precision(self) -> float | None:
         positives, _ = self.totals
         return float(np.einsum("n,n->", self.positives, self.precision)) / positives if positives else None
 
-    def curves(self, most: int = _MOST_POINTS) -> Json:
-        positives, negatives = self.totals
-        points = self._spread_points(most - 1)
-        recall, thresholds = self.true_positives[points] / (positives or 1), self.scores[points].tolist()
-        roc = {
-            "false_positive_rate": [0.0, *(self.false_positives[points] / (negatives or 1)).tolist()],
-            "true_positive_rate": [0.0, *recall.tolist()],
-            "threshold": [None, *thresholds],
-        }
-        precision_recall = {
-            "recall": recall.tolist(),
-            "precision": self.precision[points].tolist(),
-            "threshold": thresholds,
-        }
-        return {
-            "roc": roc if positives and negatives else None,
-            "precision_recall": precision_recall if positives else None,
-            "calibration": self._calibration(),
-        }
-
-    def histogram(self, bins: int) -> tuple[Floats, Floats, Floats]:
-        """For equal bins of score, lowest first: positive rows, negative rows, and the sum of their scores."""
-        edges = len(self.scores) - np.searchsorted(self.scores[::-1], np.arange(bins) / bins)
-        parts = [slice(start, stop) for start, stop in zip(np.append(edges[1:], 0), edges, strict=True)]
-        positives, negatives = (np.array([a[part].sum() for part in parts]) for a in (self.positives, self.negatives))
-        weighted = self.scores * (self.positives + self.negatives)
-        return positives, negatives, np.array([weighted[part].sum() for part in parts])
-
-    def choose_threshold(self, rule: ThresholdRule) -> float:
-        """The distinct score that a rule picks; of several that are equally good, the highest."""
-        hits, alarms = self.true_positives, self.false_positives
+    def ks(self) -> float | None:
+        """The Kolmogorov-Smirnov statistic: the widest gap between the two kinds' distributions of scores."""
         positives, negatives = self.totals
         if not positives or not negatives:
-            raise InvalidInputError("unreachable_threshold", "A threshold rule needs rows of both classes.")
-        if rule.min_recall is not None:
-            return float(self.scores[np.argmax(hits / positives >= rule.min_recall - TIE)])
-        if rule.min_precision is not None:
-            reached = np.flatnonzero(self.precision >= rule.min_precision - TIE)
-            if not len(reached):
-                detail = (
-                    f"No threshold reaches a precision of {rule.min_precision:g}; the best is"
-                    f" {self.precision.max():.4g}. Lower 'min_precision'."
-                )
-                raise InvalidInputError("unreachable_threshold", detail)
-            return float(self.scores[reached[-1]])
-        if rule.costs is not None:
-            merit = -(rule.costs.false_positive * alarms + rule.costs.false_negative * (positives - hits))
-        elif rule.maximize == "f1":
-            merit = 2 * hits / (hits + alarms + positives)
-        else:
-            merit = hits * negatives - alarms * positives if rule.maximize == "youden" else hits - alarms
-        return float(self.scores[np.argmax(merit >= merit.max() - TIE * abs(merit.max()))])
-
-    def _spread_points(self, most: int) -> Ints:
-        """Thresholds evenly spaced along each axis of the ROC curve, with the first and the last."""
-        if len(self.scores) <= most:
-            return np.arange(len(self.scores))
-        shares = np.linspace(0, 1, most // 2 - 1)
-        along = [np.searchsorted(counts, shares * counts[-1]) for counts in (self.true_positives, self.false_positives)]
-        return np.unique(np.concatenate([*along, [len(self.scores) - 1]]))
-
-    def _calibration(self) -> Json:
-        positives, negatives, scores = self.histogram(_CALIBRATION_BINS)
-        rows = positives + negatives
-        filled = rows > 0
-        return {
-            "predicted": (scores[filled] / rows[filled]).tolist(),
-            "observed": (positives[filled] / rows[filled]).tolist(),
-            "rows": rows[filled].astype(np.int64).tolist(),
-        }
+            return None
+        gaps = self.true_positives - self.false_positives * (positives / negatives)
+        return float(max(gaps.max(), -gaps.min())) / positives

@@ -1,15 +1,22 @@
 """The three things that can be assessed: a model on new rows, its stored validation, and bare lists."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from models.arrays import Floats, Ints, Json
-from models.errors import InvalidInputError, listing
-from models.evaluation.metrics import Scored, evaluate, evaluate_predictions
+from models.account.metrics import Metrics
+from models.arrays import Floats, Ints
+from models.blocks.outcomes import Outcomes
+from models.errors import InvalidInputError, Problem, listing
+from models.evaluation.comparison import compare
+from models.evaluation.metrics import evaluate, evaluate_predictions
+from models.evaluation.scored import Scored
+from models.evaluation.thresholds import THRESHOLD_NOTES, Cut, threshold_notes
 from models.features.feature import GAP
 from models.features.target import label_column, listed, match_labels, obvious_pair, positive_class, read_labels
 from models.features.types import refuse_cells
+from models.insight.weighing import Weighing
 from models.model import Model
 from models.reading import Invalid
 from models.spec import ThresholdRule
@@ -17,50 +24,77 @@ from models.tables.cells import Label, Matcher, in_order
 from models.tables.columns import Coded, as_coded, as_numbers
 from models.tables.table import Table
 
-Cut = float | ThresholdRule | None
-
 
 def assess_model(
-    model: Model, table: Table, labels: Any, invalid: Invalid, positive: Label | None, threshold: Cut
-) -> Json:
-    """Score labelled rows. Those without a label, or invalid under `invalid: null`, are left out."""
+    model: Model,
+    table: Table,
+    labels: Any,
+    invalid: Invalid,
+    positive: Label | None,
+    threshold: Cut,
+    weighing: Weighing | None = None,
+    against: Model | None = None,
+) -> Metrics:
+    """Score labelled rows. Those without a label, or invalid for either model under `invalid: null`, are left out."""
     if not table.rows:
         raise _no_rows()
+    side, cut = _decision(model, positive, threshold)
+    their_order = [] if against is None else _same_classes(model, against)
     codes = match_labels(*label_column(table, model.account.target, labels), model.classes)
-    probabilities = np.empty((len(model.classes), table.rows))
-    problems = []
-    for rows, part in table.pieces():
-        reading = model.reader.read(part, invalid, rows.start, needed=codes[rows] > GAP)
-        probabilities[:, rows] = model.probabilities(reading.frame)
-        problems += reading.problems
-        if reading.valid is not None:
-            codes[rows][~reading.valid] = GAP
-    used = _labelled(codes)
-    scored = Scored(model.classes, codes[used], probabilities[:, used])
-    figures = evaluate(scored, *_decision(model, positive, threshold))
-    return figures | {"skipped_rows": table.rows - figures["rows"], "problems": problems}
+    outcomes = (weighing or Weighing.of(model)).outcomes(table, codes)
+    ours = _score_table(model, table, outcomes.labels, invalid)
+    theirs = None if against is None else _score_table(against, table, ours.labels, invalid)
+
+    used = _labelled((theirs or ours).labels)
+    scored = Scored(model.classes, outcomes.take(used), ours.probabilities[:, used])
+    metrics = _evaluate(scored, side, cut)
+    metrics.skipped_rows = table.rows - len(scored.labels)
+    metrics.problems = ours.problems
+    if theirs is not None:
+        metrics.problems += [problem for problem in theirs.problems if problem not in ours.problems]
+        metrics.comparison = compare(
+            scored, replace(scored, probabilities=theirs.probabilities[their_order][:, used]), side
+        )
+    return metrics
 
 
-def assess_stored(model: Model, positive: Label | None, threshold: Cut) -> Json:
+def assess_stored(model: Model, positive: Label | None, threshold: Cut) -> Metrics:
     """The validation made at training; with two classes, at any threshold and for either class."""
-    if model.account.validation is None:
+    stored = model.account.validation
+    if stored is None:
         detail = "This model has no stored validation. Send 'data', or train it again with validation."
         raise InvalidInputError("no_validation", detail)
-    stored = model.account.validation.plain()
     side, cut = _decision(model, positive, threshold)
-    ranking = model.ranking
     if (side, cut) == (model.positive, model.threshold):
-        return stored
-    if ranking is None or model.positive is None:
-        raise InvalidInputError("no_validation", "This model has no stored scores. Send 'data' too.")
-    weights = np.concatenate([ranking.positives, ranking.negatives])
-    labels = np.repeat([model.positive, 1 - model.positive], len(ranking.scores))[weights > 0]
-    both = _both(np.tile(ranking.scores, 2)[weights > 0], model.positive)
-    figures = evaluate(Scored(model.classes, labels, both, weights[weights > 0]), side, cut)
-    return stored | figures | {"log_loss": stored["log_loss"]}
+        return stored.model_copy()
+    metrics = _evaluate(_stored_scores(model), side, cut)
+    # These depend on neither the threshold nor the side, and the stored scores no longer tell their folds.
+    for name in ("method", "log_loss", "null_log_loss", "roc_auc", "roc_auc_ci"):
+        setattr(metrics, name, getattr(stored, name))
+    for each in metrics.per_class:
+        each.roc_auc = stored.roc_auc
+    return metrics
 
 
-def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: Cut, most_classes: int) -> Json:
+def with_threshold(model: Model, cut: float | ThresholdRule) -> Model:
+    """The same fit with another threshold, and its validation at that threshold."""
+    positive_class(model.classes, None, cut)  # Refuses more than two classes.
+    account = model.account
+    notes = [note for note in account.notes if note.code not in THRESHOLD_NOTES]
+    validation = None
+    if isinstance(cut, ThresholdRule) or (account.validation is not None and model.ranking is not None):
+        if account.validation is None or model.ranking is None:
+            detail = "A threshold rule needs validation scores, and this model has none. Give 'threshold' as a number."
+            raise InvalidInputError("no_validation", detail)
+        validation = Metrics.parse(assess_stored(model, None, cut).model_dump(exclude_unset=True, exclude={"notes"}))
+        notes += threshold_notes(validation, cut)
+    asked = cut.model_dump(exclude_unset=True) if isinstance(cut, ThresholdRule) else cut
+    request = (account.request or {}) | {"threshold": asked}
+    account = account.model_copy(update={"validation": validation, "notes": notes, "request": request})
+    return replace(model, threshold=validation.threshold if validation else asked, account=account)
+
+
+def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: Cut, most_classes: int) -> Metrics:
     column = listed(labels, "labels")
     cells = listed(scores, "scores", len(column))
     numbers, _ = as_numbers(cells)
@@ -76,10 +110,10 @@ def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: C
         raise InvalidInputError("two_classes_only", detail)
     codes = found.codes[used] + classes.index(found.labels[0])
     side = positive_class(classes, positive) or 0
-    return evaluate(Scored(classes, codes, _both(numbers[used], side)), side, threshold)
+    return _evaluate(Scored(classes, Outcomes(codes), _both(numbers[used], side)), side, threshold)
 
 
-def assess_predictions(labels: Any, predictions: Any, positive: Label | None, most_classes: int) -> Json:
+def assess_predictions(labels: Any, predictions: Any, positive: Label | None, most_classes: int) -> Metrics:
     actual = as_coded(listed(labels, "labels"))
     predicted = as_coded(listed(predictions, "predictions", len(actual)))
     both = Coded(actual.values + predicted.values, np.append(actual.codes, predicted.codes + len(actual.values)))
@@ -90,7 +124,58 @@ def assess_predictions(labels: Any, predictions: Any, positive: Label | None, mo
     if len(gaps := np.flatnonzero((codes[1] == GAP) & (codes[0] > GAP))):
         raise refuse_cells("predictions", predicted, gaps, "is a gap", "Leave such rows out.")
     codes = codes[:, used] + classes.index(found.labels[0])
-    return evaluate_predictions(classes, codes[0], codes[1], positive_class(classes, positive))
+    return evaluate_predictions(classes, Outcomes(codes[0]), codes[1], positive_class(classes, positive))
+
+
+@dataclass(frozen=True)
+class _TableScores:
+    probabilities: Floats
+    labels: Ints
+    """GAP also for the rows that turned out invalid."""
+    problems: list[Problem]
+
+
+def _score_table(model: Model, table: Table, labels: Ints, invalid: Invalid) -> _TableScores:
+    scores = _TableScores(np.empty((len(model.classes), table.rows)), labels.copy(), [])
+    for rows, part in table.pieces():
+        reading = model.reader.read(part, invalid, rows.start, needed=labels[rows] > GAP)
+        scores.probabilities[:, rows] = model.probabilities(reading.frame)
+        scores.problems.extend(reading.problems)
+        if reading.valid is not None:
+            scores.labels[rows][~reading.valid] = GAP
+    return scores
+
+
+def _same_classes(model: Model, against: Model) -> list[int]:
+    """Where each of the model's classes stands among the other's."""
+    matcher = Matcher(against.classes)
+    order = [found for label in model.classes if (found := matcher.find(label)) is not None]
+    if not len(set(order)) == len(model.classes) == len(against.classes):
+        detail = (
+            f"'against' has the classes {listing(against.classes)}, but 'model' has {listing(model.classes)}."
+            " Compare models of the same classes."
+        )
+        raise InvalidInputError("different_classes", detail)
+    return order
+
+
+def _stored_scores(model: Model) -> Scored:
+    """The validated rows again: one for each distinct score and class, with a weight."""
+    ranking = model.ranking
+    if ranking is None or model.positive is None:
+        raise InvalidInputError("no_validation", "This model has no stored scores. Send 'data' too.")
+    weights = np.concatenate([ranking.positives, ranking.negatives])
+    labels = np.repeat([model.positive, 1 - model.positive], len(ranking.scores))
+    outcomes = Outcomes(labels, weights, sampled=bool((weights % 1).any()))
+    present = np.flatnonzero(weights)
+    return Scored(model.classes, outcomes.take(present), _both(np.tile(ranking.scores, 2)[present], model.positive))
+
+
+def _evaluate(scored: Scored, positive: int | None, cut: Cut) -> Metrics:
+    metrics = evaluate(scored, positive, cut)
+    if notes := threshold_notes(metrics, cut):
+        metrics.notes = notes
+    return metrics
 
 
 def _decision(model: Model, positive: Label | None, threshold: Cut) -> tuple[int | None, Cut]:

@@ -1,172 +1,162 @@
-"""Fitting a candidate, validating it, and choosing among several. Folds only ever wrap `fit`."""
+"""Choosing among candidates by their held-out log loss, and validating that choice.
 
-import functools
-import itertools
-import math
-import operator
-from collections.abc import Callable
-from dataclasses import dataclass
+The winner's own figure flatters it, as it was picked for that very figure. So each part of the held-out rows is
+scored by the candidate that the other parts would have chosen, which takes no further fit.
+"""
+
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from models.account.account import Standing
 from models.account.notes import Note
-from models.arrays import Floats, Ints, Json
-from models.blocks.design import Design
+from models.arrays import Floats, Ints
 from models.blocks.outcomes import Outcomes
-from models.blocks.rows import Rows
-from models.blocks.sources import Pass
-from models.checked import Checked
-from models.classifiers import ALGORITHMS, AUTO, find_algorithm
-from models.classifiers.base import Algorithm, Classifier, Fitted, Size
-from models.errors import FitError, InvalidInputError, LimitError, over_limit, quote, size_text
-from models.evaluation.metrics import Scored, evaluate
-from models.features.feature import Frame
-from models.spec import Limits, Spec
-from models.terms.encoding import Encoding
-from models.terms.formula import Formula
-from models.terms.learning import learn_encoding
+from models.errors import FitError
+from models.evaluation.auc import mean_area
+from models.evaluation.confusion import decide
+from models.evaluation.scored import Scored, mean, mean_and_error
+from models.validation.candidates import Candidate, skipped
+from models.validation.candidates import expand_params as expand_params
+from models.validation.progress import Progress
+from models.validation.trials import Fit, HeldOut, fit_all_rows
 
-_AUTO_BUDGET = 4e10  # Multiplications to fit an algorithm's candidates: a second or so, which `auto` spends 30 times.
+# What it takes to displace the favourite: a gain in log loss of so many standard errors, and of this share of it.
+_NOISE_IN_ERRORS = 1.5
+_LEAST_GAIN = 0.002
 
 
 @dataclass(frozen=True)
-class Candidate:
-    algorithm: Algorithm
-    params: Checked
+class Result:
+    """The fit to keep, and what held-out rows said of it."""
 
-    def describe(self) -> Json:
-        return {"algorithm": self.algorithm.name, "params": self.params.model_dump(exclude_none=True)}
-
-
-def list_candidates(spec: Spec, size: Size, limits: Limits, held_bytes: float) -> tuple[list[Candidate], list[Note]]:
-    """What a request asks to try. Under `auto`, what cannot run or would take too long is left out."""
-    if spec.algorithm != AUTO:
-        algorithm = find_algorithm(spec.algorithm)
-        candidates = [Candidate(algorithm, params) for params in expand_params(algorithm, spec.params, limits)]
-        _check(algorithm, spec, size, limits, held_bytes)
-        return candidates, []
-    if spec.params:
-        raise InvalidInputError("invalid_request", "'auto' takes no 'params'. Name an algorithm to set them.")
-    candidates, notes = [], []
-    for algorithm in ALGORITHMS.values():
-        try:
-            _check(algorithm, spec, size, limits, held_bytes)
-        except (InvalidInputError, LimitError) as error:
-            if algorithm.name == "null":
-                raise
-            notes.append(_skipped(algorithm.name, error.detail))
-            continue
-        settings = algorithm.candidates(size)
-        # However many the rows, a few passes over them are never too long.
-        if algorithm.cost(size) > max(_AUTO_BUDGET / len(settings), 2e5 * size.rows):
-            notes.append(_skipped(algorithm.name, "It would take too long here; ask for it by name to try it."))
-        else:
-            candidates += [Candidate(algorithm, algorithm.params.parse(p)) for p in settings]
-    return candidates, notes
+    fit: Fit
+    scored: Scored | None = None
+    obstacle: str | None = None
+    """Why it has no scores, though there were folds."""
+    leaderboard: list[Standing] | None = None
+    notes: list[Note] = field(default_factory=list)
 
 
-def expand_params(algorithm: Algorithm, params: Json, limits: Limits) -> list[Checked]:
-    """Every combination of the values listed."""
-    options = {name: value if isinstance(value, list) else [value] for name, value in params.items()}
-    if empty := [name for name, values in options.items() if not values]:
-        raise InvalidInputError("invalid_request", f"The parameter {quote(empty[0])} lists no values to try.")
-    if (count := math.prod(map(len, options.values()))) > limits.max_candidates:
-        what = f"'params' makes {min(count, 10**18):,} candidates"
-        raise over_limit(what, limits.max_candidates, "max_candidates", "List fewer values.")
-    combinations = (dict(zip(options, values, strict=True)) for values in itertools.product(*options.values()))
-    return [algorithm.params.parse(combination, "params") for combination in combinations]
-
-
-def fit(
-    candidates: list[Candidate], rows: Rows, formula: Formula, *, final: bool
-) -> tuple[Candidate, Encoding, Fitted]:
-    """Learn the encoding and the classifier from these rows and no others: of the first candidate that can be."""
-    first, *others = candidates
-    encoding, reach = learn_encoding(rows, first.algorithm.formula(formula))
+def run_one(candidate: Candidate, held_out: HeldOut | None, progress: Progress) -> Result:
+    progress.start("fitting")
+    fit = fit_all_rows(candidate)
+    progress.fit_done()
+    if held_out is None:
+        return Result(fit)
+    progress.start("validating")
     try:
-        fitted = first.algorithm.fit(Design(rows, encoding, reach), first.params, final)
-        return first, fitted.encoding or encoding, fitted
-    except FitError:
-        if not others:
-            raise
-    return fit(others, rows, formula, final=final)
+        return Result(fit, held_out.score(fit, progress.fit_done))
+    except FitError as error:
+        return Result(fit, obstacle=f"a fold could not be fitted. {error.detail}")
 
 
-@dataclass(frozen=True)
-class Selection:
-    """Validation and choice for one request."""
-
-    formula: Formula
-    tick: Callable[[], None]
-    """Called after each fit."""
-
-    def held_out(self, candidates: list[Candidate], rows: Rows, held: Ints) -> Floats:
-        """The probabilities of the rows `held`, from the best candidate as judged and fitted without them."""
-        training, present = rows.without(held).with_present_classes()
-        probabilities = np.zeros((len(rows.classes), len(held)))
-        if len(present) == 1:
-            probabilities[present] = 1
-            return probabilities
-        if len(candidates) > 1:
-            folds = training.tuning_folds()
-            candidates = [each for each, _ in self.rank(candidates, training, folds)[0]] if folds else candidates
-        _, encoding, fitted = fit(candidates, training, self.formula, final=False)
-        work = Pass(functools.partial(_score, encoding, fitted.classifier), operator.iadd, 8_192)
-        probabilities[present] = np.concatenate(rows.source.run(work, rows.only(held).outcomes), axis=1)
-        self.tick()
-        return probabilities
-
-    def validate(self, candidates: list[Candidate], rows: Rows, folds: list[Ints]) -> Scored:
-        """The pooled out-of-fold scores of the whole procedure, the choice among candidates included."""
-        probabilities = np.concatenate([self.held_out(candidates, rows, held) for held in folds], axis=1)
-        order = np.concatenate(folds)
-        weights = None if rows.weights is None else rows.weights[order]
-        return Scored(rows.classes, rows.labels[order], probabilities, weights)
-
-    def rank(
-        self,
-        candidates: list[Candidate],
-        rows: Rows,
-        folds: list[Ints],
-        judge: Callable[[Scored], Json] | None = None,
-    ) -> tuple[list[tuple[Candidate, Json]], list[Note]]:
-        """Candidates with their figures, least log loss first, and notes on those that cannot be fitted."""
-        ranked, failures = [], []
+def run_several(
+    candidates: list[Candidate], held_out: HeldOut | None, progress: Progress, positive: int | None, threshold: float
+) -> Result:
+    """The best of the candidates or, if none can be scored, the first that can be fitted."""
+    if held_out is not None:
+        progress.start("comparing")
+        contest = _Contest(held_out, positive, threshold)
         for candidate in candidates:
-            try:
-                scored = self.validate([candidate], rows, folds)
-            except FitError as error:
-                failures.append((candidate, error))
-            else:
-                ranked.append((candidate, judge(scored) if judge else {"log_loss": scored.log_loss()}))
-        if not ranked:
-            raise failures[0][1]
-        notes = [_skipped(f"{c.algorithm.name} with {c.describe()['params']}", e.detail) for c, e in failures]
-        return sorted(ranked, key=lambda entry: entry[1]["log_loss"]), notes
+            contest.enter(candidate, progress)
+        if result := contest.result():
+            return result
+    errors = []
+    for candidate in candidates:
+        try:
+            result = run_one(candidate, held_out, progress)
+        except FitError as error:
+            errors.append(error)
+        else:
+            reason = "comes first; there are too few rows to compare"
+            return replace(result, notes=[_selected(candidate, len(candidates), reason)])
+    raise errors[0]
 
 
-def leaderboard_figures(positive: int | None, threshold: float | None, scored: Scored) -> Json:
-    figures = evaluate(scored, positive, threshold)
-    return {name: figures[name] for name in ("log_loss", "roc_auc", "accuracy")}
+class _Judge:
+    """Follows which candidate leads on some of the held-out rows. The favourite, if there is one, comes first."""
+
+    def __init__(self, outcomes: Outcomes, left_out: slice) -> None:
+        self._outcomes, self._left_out = outcomes, left_out
+        self._least_loss = np.inf
+
+    def prefers(self, losses: Floats, favourites_losses: Floats | None) -> bool:
+        """Whether a candidate with these losses, one a row, takes the lead."""
+        rows: Ints = np.delete(np.arange(len(losses)), self._left_out)
+        outcomes = self._outcomes.take(rows)
+        loss = mean(losses[rows], outcomes) if len(rows) else 0.0
+        if not loss < self._least_loss:
+            return False
+        if favourites_losses is not None:
+            gain, error = mean_and_error((favourites_losses - losses)[rows], outcomes)
+            if gain <= max(_NOISE_IN_ERRORS * error, _LEAST_GAIN * loss):
+                return False
+        self._least_loss = loss
+        return True
 
 
-def _score(encoding: Encoding, classifier: Classifier, frame: Frame, outcomes: Outcomes) -> list[Floats]:
-    return [classifier.score(encoding, frame)]
+class _Contest:
+    """Candidates enter one at a time, and only the leader's fit is kept, so memory does not grow with their number."""
+
+    def __init__(self, held_out: HeldOut, positive: int | None, threshold: float) -> None:
+        self._held_out, self._positive, self._threshold = held_out, positive, threshold
+        self._judge = _Judge(held_out.outcomes, slice(0, 0))
+        self._part_judges = [_Judge(held_out.outcomes, part) for part in held_out.parts]
+        self._favourites_losses: Floats | None = None
+        self._leader: tuple[Fit, Standing] | None = None
+        self._part_leaders = [0] * len(held_out.parts)
+        self._leaders_probabilities: Floats | None = None
+        self._standings: list[Standing] = []
+        self._notes: list[Note] = []
+
+    def enter(self, candidate: Candidate, progress: Progress) -> None:
+        try:
+            fit = fit_all_rows(candidate)
+            progress.fit_done()
+            scored = self._held_out.score(fit, progress.fit_done)
+        except FitError as error:
+            self._notes.append(skipped(candidate.name, error.detail))
+            return
+        standing = self._standing(candidate, scored)
+        if self._judge.prefers(scored.losses, self._favourites_losses):
+            self._leader = fit, standing
+        if self._leaders_probabilities is None:
+            self._leaders_probabilities = scored.probabilities.copy()
+        for number, (part, judge) in enumerate(zip(self._held_out.parts, self._part_judges, strict=True)):
+            if judge.prefers(scored.losses, self._favourites_losses):
+                self._part_leaders[number] = len(self._standings)
+                self._leaders_probabilities[:, part] = scored.probabilities[:, part]
+        if candidate.is_favourite:
+            self._favourites_losses = scored.losses
+        self._standings.append(standing)
+
+    def result(self) -> Result | None:
+        if self._leader is None or self._leaders_probabilities is None:
+            return None
+        (fit, first), held_out = self._leader, self._held_out
+        others = sorted((each for each in self._standings if each is not first), key=lambda each: each.log_loss)
+        runs = held_out.folds if len(set(self._part_leaders)) == 1 else held_out.parts
+        scored = Scored(fit.candidate.rows.classes, held_out.outcomes, self._leaders_probabilities, runs)
+        if not others or first.log_loss <= others[0].log_loss:
+            reason = "had the least validated log loss"
+        elif fit.candidate.is_favourite:
+            reason = "was kept, as no other had a validated log loss that was lower by more than noise"
+        else:
+            reason = "had the least validated log loss of those that beat plain logistic by more than noise"
+        note = _selected(fit.candidate, len(self._standings), reason)
+        return Result(fit, scored, leaderboard=[first, *others], notes=[*self._notes, note])
+
+    def _standing(self, candidate: Candidate, scored: Scored) -> Standing:
+        right = decide(scored.probabilities, self._positive, self._threshold) == scored.labels
+        return Standing(
+            algorithm=candidate.algorithm.name,
+            params=candidate.settings,
+            log_loss=scored.log_loss(),
+            roc_auc=mean_area(scored, self._positive),
+            accuracy=mean(right.astype(np.float64), scored.outcomes),
+        )
 
 
-def _check(algorithm: Algorithm, spec: Spec, size: Size, limits: Limits, held_bytes: float) -> None:
-    if spec.weights is not None and not algorithm.takes_weights:
-        detail = f"{quote(algorithm.name)} takes no 'weights'. Repeat the rows, or choose another algorithm."
-        raise InvalidInputError("invalid_request", detail)
-    shape = f"{size.terms:,} terms and {size.classes:,} classes"
-    if (count := algorithm.coefficients(size)) > limits.max_coefficients:
-        remedy = "Use fewer terms or classes, or 'lda'."
-        raise over_limit(f"{shape} make {count:,} coefficients", limits.max_coefficients, "max_coefficients", remedy)
-    if (needed := held_bytes + algorithm.memory(size)) > limits.fit_memory:
-        what = f"{quote(algorithm.name)} on {size.rows:,} rows, {shape} needs about {size_text(needed)} of memory"
-        remedy = "Use fewer rows or terms, or stream the rows through 'source'; only 'knn' holds them all."
-        raise over_limit(what, size_text(limits.fit_memory), "fit_memory", remedy)
-
-
-def _skipped(what: str, reason: str) -> Note:
-    return Note(code="candidate_skipped", message=f"{what} was not tried. {reason}")
+def _selected(winner: Candidate, count: int, reason: str) -> Note:
+    return Note(code="selected", message=f"Of {count} candidates, {winner.name} {reason}.")

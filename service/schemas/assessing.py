@@ -26,6 +26,12 @@ class MetricsRequest(Upload):
     """Two classes only: a number, or a rule that chooses one."""
     positive: Label | None = None
     """Of two classes, the one that the rates are about."""
+    weights: str | None = None
+    """A column of counts. By default the model's own weights, if the data has them; null counts each row once."""
+    sampling_weights: str | None = None
+    """A column of positive survey weights, in place of `weights`."""
+    against: str | None = None
+    """A second model to score the same rows. `comparison` then says how they differ."""
     invalid: Invalid = Field("error", description=INVALID)
 
     @model_validator(mode="after")
@@ -40,4 +46,13 @@ class MetricsRequest(Upload):
             )
         if self.predictions is not None and self.threshold is not None:
             raise ValueError("A 'threshold' applies to 'scores', not to 'predictions'.")
+        if self.weights is not None and self.sampling_weights is not None:
+            raise ValueError("Give either 'weights' or 'sampling_weights'.")
+        for name in ("weights", "sampling_weights", "against"):
+            if getattr(self, name) is not None and not self.has_rows:
+                raise ValueError(f"'{name}' needs 'model' with 'data'.")
         return self
+
+    @property
+    def has_rows(self) -> bool:
+        return self.data is not None or self.source is not None

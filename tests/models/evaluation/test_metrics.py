@@ -8,8 +8,10 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 
+from models.blocks.outcomes import Outcomes
 from models.errors import InvalidInputError
-from models.evaluation.metrics import Scored, evaluate
+from models.evaluation.metrics import evaluate
+from models.evaluation.scored import Scored
 from models.insight.assess import assess_predictions, assess_scores, assess_stored
 from models.spec import ThresholdRule
 from tests.fitting import fit, mixed
@@ -18,11 +20,11 @@ ROWS = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 10).map(lambda n: n 
 
 
 def of_scores(labels, scores, threshold=None, positive=None):
-    return assess_scores(list(labels), list(scores), positive, threshold, 1_000)
+    return assess_scores(list(labels), list(scores), positive, threshold, 1_000).plain()
 
 
 def test_rates_of_a_confusion_table():
-    metrics = assess_predictions([0] * 100 + [1] * 100, [0] * 60 + [1] * 40 + [0] * 30 + [1] * 70, None, 1_000)
+    metrics = assess_predictions([0] * 100 + [1] * 100, [0] * 60 + [1] * 40 + [0] * 30 + [1] * 70, None, 1_000).plain()
     expected = {
         "accuracy": 0.65,
         "precision": 70 / 110,
@@ -41,7 +43,7 @@ def test_rates_of_a_confusion_table():
 
 def test_three_classes_are_averaged_and_brier_is_summed():
     probabilities = np.array([[0.5, 0.5, 0], [0.2, 0.7, 0.1], [0.6, 0.1, 0.3]]).T
-    metrics = evaluate(Scored(["a", "b", "c"], np.arange(3), probabilities), None, None)
+    metrics = evaluate(Scored(["a", "b", "c"], Outcomes(np.arange(3)), probabilities), None, None).plain()
     assert metrics["confusion_matrix"] == [[1, 0, 0], [0, 1, 0], [1, 0, 0]]
     assert metrics["recall"] == approx(2 / 3)
     assert metrics["roc_auc"] == approx((0.5 + 1 + 1) / 3)
@@ -112,6 +114,6 @@ def test_stored_validation_moves_with_the_threshold_and_the_positive_class():
     model = fit(mixed(), validation={})
     for positive, threshold in (("c1", 0.2), ("c0", 0.7)):
         retrained = fit(mixed(), validation={}, positive=positive, threshold=threshold).describe()["validation"]
-        moved = assess_stored(model, positive, threshold)
+        moved = assess_stored(model, positive, threshold).plain()
         assert moved["confusion_matrix"] == retrained["confusion_matrix"]
         assert moved["average_precision"] == approx(retrained["average_precision"])

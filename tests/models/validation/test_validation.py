@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from models.errors import InvalidInputError
-from models.validation.folds import Plan
+from models.validation.dealing import Dealer
 from tests.fitting import ALGORITHMS, fit, frame, mixed, notes, take
 
 
@@ -51,17 +51,17 @@ def test_validation_equals_training_afresh_without_each_fold(options):
 def test_folds_share_out_each_class_and_keep_groups_whole(seed):
     rng = np.random.default_rng(seed)
     labels, groups = rng.choice(3, 200, p=[0.8, 0.15, 0.05]), rng.integers(30, size=200)
-    folds = Plan(seed=seed).split(labels, None)
-    assert sorted(np.concatenate(folds)) == list(range(200))
-    assert np.ptp([np.bincount(labels[fold], minlength=3) for fold in folds], axis=0).max() <= 1
-    for plan in (Plan(seed=seed, role="group", keys=groups), Plan(holdout=0.3, seed=seed, role="group", keys=groups)):
-        for fold in plan.split(labels, None):
-            assert not set(groups[fold]) & set(np.delete(groups, fold))
+    fold = Dealer(seed=seed).rows(labels)
+    assert np.ptp([np.bincount(labels[fold == number], minlength=3) for number in range(5)], axis=0).max() <= 1
+    for dealer in (Dealer(seed=seed), Dealer(holdout=0.3, seed=seed)):
+        fold = dealer.groups(labels, groups, None)
+        assert len(set(zip(groups, fold, strict=True))) == len(set(groups)) and len(set(fold)) > 1
 
 
 def test_groups_stop_copies_from_flattering_a_model():
     data = take(noise(100, 3, 0) | {"person": np.arange(100)}, np.repeat(np.arange(100), 4))
     data = {name: np.array(column) for name, column in data.items()}
+    data["x0"] += np.random.default_rng(1).normal(0, 0.01, 400)
     options = {"algorithm": "knn", "params": {"k": 1}, "exclude": ["person"]}
     assert fit(data, validation={}, **options).describe()["validation"]["accuracy"] > 0.95
     assert fit(data, validation={"group_by": "person"}, **options).describe()["validation"]["accuracy"] < 0.65

@@ -1,16 +1,20 @@
 """A trained model: an encoding, a classifier, its classes and threshold, and the account of its training."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from models.account.account import Account
+from models.account.account import Account, Description
+from models.account.features import FeatureAnswer
+from models.account.notes import Note
 from models.account.profile import Profile
 from models.arrays import Floats, Json
 from models.classifiers.base import Classifier, of_terms
 from models.classifiers.linear import Linear
 from models.errors import InvalidInputError
+from models.evaluation.bins import Baseline, Bins
 from models.evaluation.ranking import Ranking
 from models.features.feature import Frame
 from models.reading import Reader
@@ -32,6 +36,23 @@ class Model:
     """Summaries of the training rows, for plots."""
     ranking: Ranking | None = None
     """With two classes, the validation scores."""
+    baseline: Baseline | None = None
+    """How the training rows were spread, to measure drift against."""
+
+    @property
+    def positive_class(self) -> Label | None:
+        return None if self.positive is None else self.classes[self.positive]
+
+    @functools.cached_property
+    def bins(self) -> Bins | None:
+        if self.baseline is None:
+            return None
+        return Bins(self.baseline, self.encoding.features, len(self.classes), self.positive)
+
+    @functools.cached_property
+    def row_cells(self) -> int:
+        """The numbers that a row and its probabilities take."""
+        return len(self.encoding.features) + len(self.classes)
 
     @functools.cached_property
     def reader(self) -> Reader:
@@ -40,7 +61,8 @@ class Model:
     @functools.cached_property
     def row_cost(self) -> int:
         """Roughly the multiplications that scoring one row takes."""
-        return self.classifier.row_cost + 8 * (self.encoding.terms + len(self.classes))
+        expansion = self.encoding.row_cost if self.algorithm != "gam" else 0  # A gam looks its terms up.
+        return self.classifier.row_cost + expansion + 8 * len(self.classes)
 
     def probabilities(self, frame: Frame) -> Floats:
         """Classes × rows."""
@@ -59,13 +81,25 @@ class Model:
         limits = functools.partial(classifier.interval, positive=self.positive, level=level)
         return of_terms(limits, self.encoding, frame, self.row_cost)
 
-    def describe(self) -> Json:
+    def with_account(self, **fields: Any) -> Self:
+        return replace(self, account=self.account.model_copy(update=fields))
+
+    def with_notes(self, notes: list[Note]) -> Self:
+        """With these notes first, in place of any of the same codes."""
+        codes = {note.code for note in notes}
+        return self.with_account(notes=notes + [note for note in self.account.notes if note.code not in codes])
+
+    @functools.cached_property
+    def description(self) -> Description:
         """The model as the API shows it, but for its name and version."""
-        return {
-            "algorithm": self.algorithm,
-            "classes": self.classes,
-            "positive": None if self.positive is None else self.classes[self.positive],
-            "threshold": self.threshold,
-            "features": [feature.describe() for feature in self.encoding.features],
-            **self.account.plain(),
-        }
+        return Description(
+            algorithm=self.algorithm,
+            classes=self.classes,
+            positive=self.positive_class,
+            threshold=self.threshold,
+            features=[FeatureAnswer.model_validate(feature.describe()) for feature in self.encoding.features],
+            **dict(self.account),
+        )
+
+    def describe(self) -> Json:
+        return self.description.plain()

@@ -1,18 +1,22 @@
 """A model as plain data: built-in values and numeric arrays. The stored file and the export both hold this."""
 
+import contextlib
 import dataclasses
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from models.account.account import Account
+from models.account.notes import Note
 from models.account.profile import Profile
+from models.account.summary import Summary
 from models.arrays import Json
 from models.checked import Checked
 from models.classifiers import find_algorithm
 from models.classifiers.base import Algorithm, Size
-from models.errors import InvalidInputError, over_limit, quote, size_text
+from models.errors import InvalidInputError, listing, over_limit, quote, size_text
+from models.evaluation.bins import EDGES, LINE_WIDTH, OWN_BINS, Baseline
 from models.evaluation.ranking import Ranking
 from models.features.feature import MISSING_LEVEL, Feature
 from models.model import Model
@@ -24,7 +28,7 @@ from models.tables.table import clean_names
 from models.terms.encoding import Encoding
 from models.terms.groups import Group
 
-Array = Annotated[Any, Field(json_schema_extra={"type": ["array", "integer"]})]
+Array = Annotated[Any, Field(json_schema_extra={"type": ["array", "number"], "items": {}})]
 _RANKING_SHAPES = dict.fromkeys(("scores", "positives", "negatives"), ("scores",))
 
 
@@ -71,6 +75,20 @@ class State(Checked):
     """Summaries of the training rows, for plots."""
     ranking: dict[str, Array] | None
     """With two classes, the distinct validation scores and their counts."""
+    baseline: dict[str, Array] | None = None
+    """How the training rows were spread, to measure drift against."""
+    checksum: str | None = None
+    """In an export, of all the other values. An import that does not match it loses its summary and validation."""
+
+    @model_validator(mode="after")
+    def _account_is_of_this_model(self) -> Self:
+        validation, profile = self.about.validation, self.profile
+        if validation and validation.classes != self.classes:
+            raise ValueError("Its validation is of other classes.")
+        numbers = {feature.name for feature in self.features if feature.levels is None}
+        if profile and (not numbers.issuperset(profile.numbers) or len(profile.class_means) > len(self.classes)):
+            raise ValueError("Its profile is of other features.")
+        return self
 
 
 def to_state(model: Model) -> Json:
@@ -98,16 +116,18 @@ def to_state(model: Model) -> Json:
         "about": model.account.plain(),
         "profile": model.profile and model.profile.plain(),
         "ranking": model.ranking and _arrays_of(model.ranking),
+        "baseline": model.baseline and _arrays_of(model.baseline),
     }
 
 
 def from_state(fields: Any, limits: Limits | None = None) -> Model:
     """Rebuild a model, checking everything that scoring relies on. `limits` apply to an import."""
-    state = State.parse(upgrade(fields), "model")
+    state = State.parse(upgrade(fields), "model") if limits else _stored_state(upgrade(fields))
     groups = [Group(tuple(factors)) for factors in state.groups]
     terms = sum(group.width for group in groups)
     if limits:
-        check_size(len(state.classes), max(terms, len(state.features)), limits)
+        counted_terms = 0 if state.algorithm == "gam" else terms  # A gam's terms are only cells of tables.
+        check_size(len(state.classes), max(counted_terms, len(state.features)), limits)
     algorithm = find_algorithm(state.algorithm)
     kind = algorithm.classifier
     two = len(state.classes) == 2
@@ -119,19 +139,65 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
     sizes = {"classes": len(state.classes), "terms": terms, "1 + terms": 1 + terms}
     classifier = kind(**_checked_arrays(state.classifier, kind.SHAPES, sizes))
     require(classifier.is_sound(len(state.classes)), f"its arrays are not a fitted {state.algorithm}")
-    ranking = None
-    if state.ranking is not None:
-        ranking = Ranking(**_checked_arrays(state.ranking, _RANKING_SHAPES, {}))
-        counts = np.array([ranking.positives, ranking.negatives])
-        sound = counts.size and counts.min() >= 0 and 1 <= counts.sum(axis=0).min() <= counts.sum() < 2**62
-        require(sound and two and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1, "its ranking is not one")
     encoding = _encoding(state, groups, sizes)
     if limits:
         _check_powers(encoding, limits)
         _check_memory(algorithm, sizes, limits)
-    positive = None if state.positive is None else int(state.positive)
-    account = state.about, state.profile, ranking
-    return Model(state.algorithm, encoding, classifier, state.classes, positive, state.threshold, *account)
+    return Model(
+        algorithm=state.algorithm,
+        encoding=encoding,
+        classifier=classifier,
+        classes=state.classes,
+        positive=None if state.positive is None else int(state.positive),
+        threshold=state.threshold,
+        account=state.about,
+        profile=state.profile,
+        ranking=None if state.ranking is None else _ranking(state.ranking, len(state.classes)),
+        baseline=None if state.baseline is None else _baseline(state.baseline, encoding, len(state.classes)),
+    )
+
+
+def _stored_state(fields: Json) -> State:
+    """A stored model must go on scoring whatever its account holds, so parts of that which cannot be read are left."""
+    with contextlib.suppress(InvalidInputError):
+        return State.parse(fields, "model")
+    given = fields["about"] if isinstance(fields.get("about"), dict) else {}
+    about, left = Account.untrained(None, Summary()).plain(), []
+    for name in sorted(given.keys() & Account.model_fields.keys()):
+        try:
+            State.parse(fields | {"about": about | {name: given[name]}, "profile": None})
+            about[name] = given[name]
+        except InvalidInputError:
+            left.append(name)
+    try:
+        state = State.parse(fields | {"about": about})
+    except InvalidInputError:
+        state = State.parse(fields | {"about": about, "profile": None}, "model")
+        left.append("profile")
+    if left:
+        message = f"The stored {listing(left)} could not be read, and is not shown. Scoring is not affected."
+        state.about.notes.append(Note(code="account_unreadable", message=message))
+    return state
+
+
+def _ranking(arrays: Json, classes: int) -> Ranking:
+    ranking = Ranking(**_checked_arrays(arrays, _RANKING_SHAPES, {}))
+    counts = np.array([ranking.positives, ranking.negatives])
+    has_rows = counts.size and counts.min() >= 0 and counts.sum(axis=0).min() > 0 and counts.sum() < 2**62
+    has_probabilities = has_rows and 0 <= ranking.scores.min() <= ranking.scores.max() <= 1
+    require(has_probabilities and classes == 2, "its ranking is not one")
+    return ranking
+
+
+def _baseline(arrays: Json, encoding: Encoding, classes: int) -> Baseline:
+    sizes = {"numbers": len(encoding.numbers), "categories": len(encoding.categories)}
+    sizes |= {"lines": len(encoding.features) + 1, "edges": EDGES, "own bins": OWN_BINS, "line width": LINE_WIDTH}
+    baseline = Baseline(**_checked_arrays(arrays, Baseline.SHAPES, sizes))
+    levels = np.array([len(encoding.features[index].levels or ()) for index in encoding.categories])
+    codes = np.append(baseline.levels, baseline.classes)
+    has_codes = codes.min() >= -1 and baseline.classes.max() < classes and (levels > baseline.levels.T).all()
+    require(has_codes and baseline.counts.min() >= 0, "its baseline is not one")
+    return baseline
 
 
 def check_size(classes: int, terms: int, limits: Limits) -> None:
@@ -167,7 +233,7 @@ def _encoding(state: State, groups: list[Group], sizes: dict[str, int]) -> Encod
     require(len(fills) in (0, len(names)), "only some of its features have a fill value")
     for feature in state.features:
         levels, fill = feature.levels, feature.fill
-        sound = not feature.imputed or (fill is not None and (levels is None or levels[-1] == MISSING_LEVEL))
+        sound = not feature.imputed or (fill is not None if levels is None else levels[-1] == MISSING_LEVEL)
         if levels is not None:
             sound = sound and are_labels(levels) and (fill is None or fill in range(len(levels)))
         require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")

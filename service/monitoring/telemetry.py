@@ -1,24 +1,23 @@
-"""Prometheus figures. With several workers each writes to a shared folder, and any of them reports the sum."""
+"""Counting requests, rows and fits for Prometheus. All counting is on the event loop, so it needs no locks."""
 
-import os
+import asyncio
+from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+import numpy as np
 
 from models.tables.cells import Label, spelling
-
-OTHER = "(other)"
-_MOST_MODELS = 100
-_MOST_CLASSES = 20
-_LATENCIES = (0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
-_FIT_TIMES = (0.1, 0.5, 2.5, 10, 60, 300, 1_800)
+from service.monitoring import figures
+from service.monitoring.figures import Family, Series
+from service.monitoring.snapshots import Snapshots
+from service.monitoring.tally import Scorer
+from service.monitoring.tally import Tally as NewTally
 
 
 @dataclass(slots=True)
 class Tally:
-    """What one call scored."""
-
     model: str
     version: int
     classes: list[Label]
@@ -26,63 +25,99 @@ class Tally:
     invalid: int
 
 
+OTHER = "(other)"
+SHARE_SECONDS = 0.2
+"""How often a worker tells the others its figures."""
+
+# Bounds on label values, as each makes series that Prometheus must keep.
+_MOST_MODELS = 100
+_MOST_VERSIONS = 1_000
+_MOST_CLASSES = 20
+LONGEST_LABEL = 64
+
+_LATENCIES = figures.LATENCY.buckets
+
+
 class Telemetry:
-    """Label values are routes, statuses, and a bounded number of the models and classes that exist."""
+    """`shared` is the folder of a server with several workers. Any of them then reports the sum."""
 
-    def __init__(self) -> None:
-        own = self._registry = CollectorRegistry()
-        self._requests = Counter("oddsmith_requests", "Requests answered.", ["route", "status"], registry=own)
-        self._latency = Histogram(
-            "oddsmith_request_seconds", "Time to answer.", ["route"], buckets=_LATENCIES, registry=own
-        )
-        self._rows = Counter("oddsmith_rows", "Rows scored.", ["model"], registry=own)
-        self._invalid = Counter("oddsmith_invalid_rows", "Rows with a faulty cell.", ["model"], registry=own)
-        self._predicted = Counter("oddsmith_predictions", "Rows by predicted class.", ["model", "class"], registry=own)
-        self._fits = Counter("oddsmith_fits", "Fits ended.", ["state"], registry=own)
-        self._fit_time = Histogram("oddsmith_fit_seconds", "Time to fit.", buckets=_FIT_TIMES, registry=own)
-        self._by_route: dict[tuple[str, int], tuple[Any, Any]] = {}
-        self._by_version: dict[tuple[str, int], tuple[Any, list[Any]]] = {}
-        self._classes: dict[str, set[str]] = {}
+    def __init__(self, shared: Path | None = None) -> None:
+        self._snapshots = None if shared is None else Snapshots(shared)
+        self._latencies: dict[tuple[str, int], list[float]] = {}
+        self._fit_times = _histogram(figures.FIT_TIME)
+        self._short_cuts = 0
+        self._counters: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        self.gauges: dict[Scorer, list[Series]] = {}
+        self._models: set[str] = set()
+        self._versions: set[Scorer] = set()
 
-    def request(self, route: str, status: int, seconds: float) -> None:
-        series = self._by_route.get((route, status))
-        if series is None:
-            series = self._requests.labels(route, status), self._latency.labels(route)
-            self._by_route[route, status] = series
-        series[0].inc()
-        series[1].observe(seconds)
+    def request(self, route: str, status: int, seconds: float, count: int = 1) -> None:
+        """Count so many requests that each took so long."""
+        histogram = self._latencies.get((route, status))
+        if histogram is None:
+            histogram = self._latencies[route, status] = _histogram(figures.LATENCY)
+        histogram[bisect_left(_LATENCIES, seconds)] += count
+        histogram[-1] += seconds * count
 
-    def scored(self, tally: Tally) -> None:
-        rows, predicted = self._by_version.get((tally.model, tally.version)) or self._series(tally)
-        rows.inc(sum(tally.predicted))
-        for counter, count in zip(predicted, tally.predicted, strict=True):
-            if count:
-                counter.inc(count)
-        if tally.invalid:
-            self._invalid.labels(self._model_label(tally.model)).inc(tally.invalid)
+    def short_cut(self, count: int) -> None:
+        self._short_cuts += count
+
+    def scored(self, tally: Tally | NewTally) -> None:
+        if isinstance(tally, Tally):
+            tally = NewTally(
+                Scorer(tally.model, tally.version), tally.classes, np.array(tally.predicted), tally.invalid
+            )
+        labels, predicted = self._labels(tally.scorer), tally.predicted.tolist()
+        self._add(figures.ROWS, labels, sum(predicted))
+        self._add(figures.INVALID, labels, tally.invalid)
+        named = 0 if OTHER in labels else _MOST_CLASSES
+        for label, count in zip(tally.classes[:named], predicted, strict=False):
+            self._add(figures.PREDICTED, (*labels, spelling(label)[:LONGEST_LABEL]), count)
+        if predicted[named:]:
+            self._add(figures.PREDICTED, (*labels, OTHER), sum(predicted[named:]))
 
     def fit(self, state: str, seconds: float) -> None:
-        self._fits.labels(state).inc()
-        self._fit_time.observe(seconds)
+        self._add(figures.FITS, (state,), 1)
+        self._fit_times[bisect_left(figures.FIT_TIME.buckets, seconds)] += 1
+        self._fit_times[-1] += seconds
 
-    def render(self) -> bytes:
-        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
-            return generate_latest(self._registry)
-        everyone = CollectorRegistry()
-        multiprocess.MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
-        return generate_latest(everyone)
+    async def share(self) -> None:
+        """Keep the other workers told, for as long as this one serves."""
+        while self._snapshots:
+            await asyncio.to_thread(self._snapshots.publish, self._series())
+            await asyncio.sleep(SHARE_SECONDS)
 
-    def _model_label(self, model: str) -> str:
-        return model if model in self._classes or len(self._classes) < _MOST_MODELS else OTHER
+    async def render(self) -> bytes:
+        """All workers' sums in Prometheus' format."""
+        if self._snapshots is None:
+            series = self._series()
+        else:
+            await asyncio.sleep(2 * SHARE_SECONDS)  # So that they hold every request answered before this one.
+            series = await asyncio.to_thread(self._snapshots.gather)
+        return await asyncio.to_thread(figures.exposition, series)
 
-    def _series(self, tally: Tally) -> tuple[Any, list[Any]]:
-        model = self._model_label(tally.model)
-        known = self._classes.setdefault(model, set())
-        names = [spelling(label)[:64] for label in tally.classes]
-        if model != OTHER:
-            known.update([name for name in names if name not in known][: _MOST_CLASSES - len(known)])
-        self._invalid.labels(model)
-        if len(self._by_version) >= 10 * _MOST_MODELS:
-            self._by_version.clear()
-        counters = [self._predicted.labels(model, name if name in known else OTHER) for name in names]
-        return self._by_version.setdefault((tally.model, tally.version), (self._rows.labels(model), counters))
+    def _add(self, family: Family, labels: tuple[str, ...], count: int) -> None:
+        self._counters[family.name, labels] += count
+
+    def _labels(self, scorer: Scorer) -> tuple[str, str]:
+        if len(self._models) < _MOST_MODELS:
+            self._models.add(scorer.model)
+        if scorer.model not in self._models:
+            return OTHER, OTHER
+        if len(self._versions) < _MOST_VERSIONS:
+            self._versions.add(scorer)
+        return scorer.model, str(scorer.version) if scorer in self._versions else OTHER
+
+    def _series(self) -> list[Series]:
+        series = [Series(family, labels, [count]) for (family, labels), count in self._counters.items()]
+        for (route, status), histogram in self._latencies.items():
+            series.append(Series(figures.REQUESTS.name, (route, str(status)), [sum(histogram[:-1])]))
+            series.append(Series(figures.LATENCY.name, (route,), histogram.copy()))
+        series.append(Series(figures.SHORT_CUTS.name, (), [self._short_cuts]))
+        series.append(Series(figures.FIT_TIME.name, (), self._fit_times.copy()))
+        return series + [gauge for gauges in self.gauges.values() for gauge in gauges]
+
+
+def _histogram(family: Family) -> list[float]:
+    """A count for each bucket and for what is over the last, and then the sum."""
+    return [0.0] * (len(family.buckets) + 2)

@@ -1,24 +1,30 @@
 """Training, importing and exporting. A child saves the model's file; the serving process commits it."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from models import training
+from models.account.notes import Note
+from models.arrays import Json
 from models.classifiers import AUTO, find_algorithm
-from models.errors import over_limit, size_text
+from models.errors import InvalidInputError, over_limit, size_text
+from models.insight.assess import with_threshold
 from models.model import Model
-from models.storage.equation import from_equation
-from models.storage.state import from_state, to_state
-from models.storage.vetting import vet
-from models.validation.selection import expand_params
+from models.storage.exchange import export, imported
+from models.validation.candidates import expand_params
+from service.formats.json_text import loads
 from service.formats.payload import Payload
 from service.formats.replies import Reply
 from service.formats.requests import parse_request
+from service.operations.succession import Succession
 from service.operations.tables import training_table
 from service.registry.model_files import save_model
 from service.registry.publishing import Draft
-from service.schemas.models import ImportRequest
+from service.registry.registry import Registry
+from service.registry.store import Store
+from service.schemas.models import ImportRequest, VersionRequest
 from service.schemas.training import TrainRequest
 from service.settings import Settings
 
@@ -26,14 +32,14 @@ if TYPE_CHECKING:
     from service.work.child import Parent
 
 _PARSED_JSON_GROWTH = 6
+_registry: Callable[[Store], Registry] = functools.cache(Registry)
+"""One for a child's life, so that each log is read once."""
 
 
 def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
     """All that can be refused without reading the table."""
     needed = payload.size * (_PARSED_JSON_GROWTH if payload.form is None else 1)
-    if needed > settings.fit_memory:
-        what = f"Reading this table needs about {size_text(needed)} of memory"
-        raise over_limit(what, size_text(settings.fit_memory), "fit_memory", "Send fewer rows, or use 'source'.")
+    _check_memory(needed, "table", "Send fewer rows, or use 'source'.", settings)
     request = parse_request(payload, TrainRequest)
     if request.algorithm != AUTO:
         expand_params(find_algorithm(request.algorithm), request.params, settings.limits)
@@ -43,24 +49,54 @@ def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
 def train(parent: "Parent", payload: Payload) -> Draft:
     settings = parent.settings
     request = checked_request(payload, settings)
-    classes = functools.partial(parent.ask, "classes", request.name, request.promote)
+    succession = Succession(_registry(parent.store), request.name, request.promote)
+    observer = training.Observer(progress=parent.progress, revise=succession.revise, classes=succession.check)
     with training_table(request, settings) as table:
-        model = training.train(table, request, settings.limits, training.Observer(parent.progress, classes))
+        try:
+            model = training.train(table, request, settings.limits, observer)
+        except InvalidInputError as error:
+            if error.code != "no_validation" or not succession.give_up_rule():
+                raise
+            model = training.train(table, request, settings.limits, observer)
     parent.progress("saving", 0.95)
-    return _draft(parent, request.name, request.promote, model)
+    return _draft(parent, request.name, request.promote, succession.annotated(model.with_account(origin="training")))
 
 
 def import_model(parent: "Parent", payload: Payload) -> Draft:
+    _check_memory(payload.size * _PARSED_JSON_GROWTH, "model", "Train it on fewer rows.", parent.settings)
     request = parse_request(payload, ImportRequest)
-    limits = parent.settings.limits
-    model = (from_state if "format" in request.model else from_equation)(request.model, limits)
-    vet(model)
-    return _draft(parent, request.name, request.promote, model)
+    model = imported(_model_fields(request), parent.settings.limits)
+    succession = Succession(_registry(parent.store), request.name, request.promote)
+    return _draft(parent, request.name, request.promote, succession.annotated(model))
+
+
+def change_threshold(parent: "Parent", name: str, request: VersionRequest) -> Draft:
+    loaded = parent.model(name if request.source is None else f"{name}@{request.source}")
+    model = with_threshold(loaded.model, request.threshold)
+    message = f"This is version {loaded.version.number} with another threshold. It was not fitted again."
+    model = model.with_notes([Note(code="threshold_changed", message=message)])
+    succession = Succession(_registry(parent.store), name, request.promote)
+    return _draft(parent, name, request.promote, succession.annotated(model))
 
 
 def export_model(parent: "Parent", ref: str, folder: Path) -> Reply:
-    return Reply.of(to_state(parent.model(ref).model)).set_aside(folder)
+    return Reply.of(export(parent.model(ref).model)).set_aside(folder)
+
+
+def _check_memory(needed: int, what: str, remedy: str, settings: Settings) -> None:
+    if needed > settings.fit_memory:
+        cost = f"Reading this {what} needs about {size_text(needed)} of memory"
+        raise over_limit(cost, size_text(settings.fit_memory), "fit_memory", remedy)
+
+
+def _model_fields(request: ImportRequest) -> Json:
+    if request.model is not None:
+        return request.model
+    fields = loads(request.data.read_bytes(), "The file") if isinstance(request.data, Path) else None
+    if not isinstance(fields, dict):
+        raise InvalidInputError("invalid_model", "'data' must be a file that holds an export or an equation.")
+    return fields
 
 
 def _draft(parent: "Parent", name: str, promote: bool | None, model: Model) -> Draft:
-    return Draft(name, promote, save_model(parent.store, name, model), model.describe())
+    return Draft(name, promote, save_model(parent.store, name, model), model.description)

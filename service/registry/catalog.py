@@ -4,21 +4,26 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections import OrderedDict
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from models.errors import OddsmithError
+from cachetools import LRUCache
+
 from models.model import Model
-from service.errors import DamagedError
+from service.errors import DamagedError, UnavailableError
 from service.monitoring.logs import event
-from service.registry.history import History, Version
+from service.registry.entries import Version
+from service.registry.following import Follower
+from service.registry.history import History
 from service.registry.model_files import load_model
 from service.registry.refs import Ref, parse_ref
 from service.registry.registry import Registry
 
-_POLL_SECONDS = 0.4
-_POLL_THREADS = 16
+_CHECK_SECONDS = 0.5
+"""How long a request waits to hear from a remote store whether a loaded model is still the one to use."""
+_OBJECT_GROWTH = 8
+"""A figure takes 9 bytes in a file, and about this many times more as a Python object in a typed account."""
+_MOST_LISTED_BYTES = 1_000_000
+"""What is over this in a file is arrays, which load at their own size."""
 
 
 class Loaded(NamedTuple):
@@ -27,32 +32,40 @@ class Loaded(NamedTuple):
 
 
 class Catalog:
-    """On a disk every request looks for a new entry. A remote store is polled, so that none waits for it."""
+    """On a disk every request looks for a new entry. A remote store is followed, so that none waits for it."""
 
     def __init__(self, registry: Registry, most_bytes: int) -> None:
-        self._registry, self._store, self._most_bytes = registry, registry.store, most_bytes
+        self._registry, self._store = registry, registry.store
         self._histories: dict[str, History] = {}
-        self._loaded: OrderedDict[str, Loaded] = OrderedDict()
+        # A model larger than the cache is held alone.
+        self._loaded: LRUCache[str, Loaded] = LRUCache(most_bytes, lambda loaded: min(_weight(loaded), most_bytes))
         self._loading: dict[str, asyncio.Future[Loaded]] = {}
-        self._followed: dict[str, int | None] = {}
-        """The live version that polling last loaded for each name; should it be evicted, it stays so."""
-        self._unreachable: set[str] = set()
-        self.held_bytes = 0
+        self._follower = Follower(registry, self._take_up)
+
+    @property
+    def held_bytes(self) -> int:
+        return int(self._loaded.currsize)
 
     def ready(self, text: str) -> Loaded | None:
         """The model that a ref means now, if nothing has to be read."""
         ref = parse_ref(text)
         history = self._histories.get(ref.key)
-        if history is None or (self._store.local and self._store.exists(history.next_entry)):
+        if history is None or not self._is_current(history):
             return None
-        version = history.versions.get((history.live or 0) if ref.version is None else ref.version)
-        loaded = self._loaded.get(version.saved.file) if version else None
-        if loaded:
-            self._loaded.move_to_end(loaded.version.saved.file)
-        return loaded
+        return self._held(history, ref)
 
     async def get(self, text: str) -> Loaded:
-        return self.ready(text) or (await self.fresh(parse_ref(text)))[1]
+        if loaded := self.ready(text):
+            return loaded
+        ref = parse_ref(text)
+        history = self._histories.get(ref.key)
+        if history and not self._store.local and (loaded := self._held(history, ref)):
+            try:  # The name has not been followed while the server was idle.
+                await asyncio.wait_for(self.history(ref), _CHECK_SECONDS)
+            except (TimeoutError, UnavailableError):
+                self._follower.add(ref.key)
+                return loaded
+        return self.ready(text) or (await self.fresh(ref))[1]
 
     async def fresh(self, ref: Ref) -> tuple[History, Loaded]:
         """The model that a ref means, after asking the store."""
@@ -70,54 +83,55 @@ class Catalog:
         self.publish(history)
         return history
 
+    async def known(self, name: str, number: int) -> Version:
+        """A version that has been served, unless it has been deleted since. A remote store is not asked."""
+        ref = parse_ref(name)
+        history = self._histories[ref.key]
+        if self._store.local and not self._is_current(history):
+            history = await self.history(ref)
+        return history.find(number)
+
     def publish(self, history: History) -> None:
         """Serve by this history from now on, unless a later one is known."""
+        self._follower.add(history.key)
         known = self._histories.get(history.key)
         if known is None or history.entries > known.entries:
             self._histories[history.key] = history
-            self._followed.setdefault(history.key, history.live)
-            for file in history.erased & self._loaded.keys():
-                self._evict(file)
+            for file in history.erased.intersection(self._loaded):
+                del self._loaded[file]
 
     async def load(self, version: Version) -> Loaded:
         file = version.saved.file
-        if file in self._loaded:
-            return self._loaded[file]
+        if loaded := self._loaded.get(file):
+            return loaded
         if file not in self._loading:
             self._loading[file] = asyncio.ensure_future(self._load(version))
         return await asyncio.shield(self._loading[file])
 
     async def follow(self) -> None:
-        """Keep the loaded models' histories fresh. A new live version is loaded before it is served."""
-        threads = ThreadPoolExecutor(_POLL_THREADS, "oddsmith-poll")
-        polls: dict[str, asyncio.Task[None]] = {}
-        try:
-            while True:
-                await asyncio.sleep(_POLL_SECONDS)
-                polls = {key: poll for key, poll in polls.items() if not poll.done()}
-                wanted = {loaded.version.name.lower() for loaded in self._loaded.values()}
-                for key in wanted - polls.keys():
-                    polls[key] = asyncio.create_task(self._poll(key, threads))
-        finally:
-            for poll in polls.values():
-                poll.cancel()
-            threads.shutdown(wait=False, cancel_futures=True)
+        """Keep up with a remote store, for as long as this process serves."""
+        await self._follower.run()
 
-    async def _poll(self, key: str, threads: ThreadPoolExecutor) -> None:
+    def _is_current(self, history: History) -> bool:
+        if self._store.local:
+            return not self._store.exists(history.next_entry)
+        return self._follower.vouches_for(history.key)
+
+    def _held(self, history: History, ref: Ref) -> Loaded | None:
+        version = history.get(ref.version)
         try:
-            history = await asyncio.get_running_loop().run_in_executor(threads, self._registry.history, key)
-            if history.live != self._followed.get(key) and history.live in history.versions:
-                with contextlib.suppress(DamagedError):  # Requests will say so.
-                    await self.load(history.find(None))
-        except OddsmithError as error:
-            if key not in self._unreachable:
-                event(logging.WARNING, "registry_unreachable", model=key, code=error.code)
-            self._unreachable.add(key)
-            await asyncio.sleep(_POLL_SECONDS)
-        else:
-            self._unreachable.discard(key)
-            self._followed[key] = history.live
-            self.publish(history)
+            return self._loaded[version.saved.file] if version else None
+        except KeyError:
+            return None
+
+    async def _take_up(self, history: History) -> None:
+        """Follow a change that another replica made. A new live version is loaded before it takes over."""
+        known = self._histories.get(history.key)
+        old, new = known and known.get(None), history.get(None)
+        if old and new and old.saved.file in self._loaded and old.number != new.number:
+            with contextlib.suppress(DamagedError):  # Requests will say so.
+                await self.load(new)
+        self.publish(history)
 
     async def _load(self, version: Version) -> Loaded:
         started = time.perf_counter()
@@ -126,9 +140,6 @@ class Catalog:
         finally:
             del self._loading[version.saved.file]
         self._loaded[version.saved.file] = loaded
-        self.held_bytes += _weight(version)
-        while self.held_bytes > self._most_bytes and len(self._loaded) > 1:
-            self._evict(next(iter(self._loaded)))
         milliseconds = round(1_000 * (time.perf_counter() - started), 1)
         event(logging.DEBUG, "model_loaded", model=version.name, version=version.number, ms=milliseconds)
         return loaded
@@ -138,10 +149,8 @@ class Catalog:
         model.classifier.warm()
         return model
 
-    def _evict(self, file: str) -> None:
-        self.held_bytes -= _weight(self._loaded.pop(file).version)
 
-
-def _weight(version: Version) -> int:
-    """Loaded, arrays gain their search index, and lists of figures become objects."""
-    return 2 * version.saved.size + 3 * min(version.saved.size, 200_000)
+def _weight(loaded: Loaded) -> int:
+    """The classifier with its search index, and the rest of the file, whose lists of figures become objects."""
+    size = loaded.version.saved.size
+    return loaded.model.classifier.nbytes + size + _OBJECT_GROWTH * min(size, _MOST_LISTED_BYTES)

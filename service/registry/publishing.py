@@ -1,18 +1,28 @@
-"""Making saved models into versions, and showing versions as the API does."""
+"""Making saved models into versions."""
 
 import asyncio
 import hashlib
 import logging
+import time
 from dataclasses import dataclass
 
-from models.account.notes import Note
+from models.account.account import Description
 from models.arrays import Json
-from models.tables.cells import Label
+from service.errors import UnavailableError
 from service.monitoring.logs import event
+from service.registry import listing
 from service.registry.catalog import Catalog
-from service.registry.history import History, Saved, Version
+from service.registry.entries import Saved, Version
+from service.registry.going_live import hold_notes
+from service.registry.history import History
+from service.registry.listing import model_answer
 from service.registry.refs import Ref
-from service.registry.registry import Registry, goes_live
+from service.registry.registry import Registry
+from service.schemas.models import ModelAnswer
+
+_COMMIT_SECONDS = 15
+"""A fit may have taken an hour, so its commit outlasts a short outage of the store."""
+_PAUSE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class Draft:
     name: str
     promote: bool | None
     saved: Saved
-    description: Json
+    description: Description
 
 
 class Publisher:
@@ -31,64 +41,54 @@ class Publisher:
     def __init__(self, registry: Registry, catalog: Catalog) -> None:
         self._registry, self._catalog = registry, catalog
 
-    async def refuse_conflict(
-        self, name: str, classes: list[Label], positive: Label | None, promote: bool | None
-    ) -> None:
-        """Say before a fit what the commit would say after it."""
-        goes_live(await asyncio.to_thread(self._registry.history, name.lower()), classes, positive, promote)
-
-    async def commit(self, draft: Draft, request_key: str | None = None) -> Json:
-        key = request_key and hashlib.sha256(request_key.encode()).hexdigest()
-        history, version = await asyncio.to_thread(self._registry.add, draft.name, draft.saved, draft.promote, key)
+    async def commit(self, draft: Draft, request_key: str | None = None) -> ModelAnswer:
+        history, version = await self._add(draft, request_key and hashlib.sha256(request_key.encode()).hexdigest())
         self._changed("added", history, version.number)
-        return describe(history, version, draft.description)
+        return model_answer(history, version, draft.description)
 
-    async def promote(self, ref: Ref, number: int) -> Json:
+    async def promote(self, ref: Ref, number: int) -> ModelAnswer:
         """The version is loaded first: a damaged one never goes live."""
         _, (version, model) = await self._catalog.fresh(ref._replace(version=number))
         history = await asyncio.to_thread(self._registry.promote, ref, number)
         self._changed("promoted", history, number)
-        return describe(history, version, model.describe())
+        return model_answer(history, version, model.description)
 
     async def delete(self, ref: Ref, everything: bool) -> None:
         self._changed("deleted", await asyncio.to_thread(self._registry.delete, ref, everything), ref.version)
+
+    async def as_it_stands(self, answer: ModelAnswer) -> ModelAnswer | None:
+        """An answer that was given earlier, brought up to date; None if its version has been deleted."""
+        history = await asyncio.to_thread(self._registry.history, answer.name.lower())
+        version = history.get(answer.version)
+        if version is None:
+            return None
+        is_live = version.number == history.live
+        notes = [note for note in answer.notes if note.code != "not_promoted"] + hold_notes(version, is_live)
+        return answer.model_copy(update={"live": is_live, "notes": notes})
+
+    async def _add(self, draft: Draft, request_key: str | None) -> tuple[History, Version]:
+        """Adding a file again is safe: it finds the version that an earlier try made."""
+        deadline = time.monotonic() + _COMMIT_SECONDS
+        while True:
+            try:
+                return await asyncio.to_thread(self._registry.add, draft.name, draft.saved, draft.promote, request_key)
+            except UnavailableError as error:
+                if error.code != "store_unavailable" or time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(_PAUSE_SECONDS)
 
     def _changed(self, how: str, history: History, number: int | None) -> None:
         self._catalog.publish(history)
         event(logging.INFO, how, model=history.key, version=number, live=history.live)
 
 
-def identify(history: History, version: Version) -> Json:
-    live = version.number == history.live
-    return {"name": version.name, "version": version.number, "live": live, "created": version.created}
-
-
 def describe(history: History, version: Version, description: Json) -> Json:
-    """The whole model object."""
-    model = identify(history, version) | description
-    if version.held_back and not model["live"]:
-        message = (
-            "A rollback held when this version was stored, so it did not go live."
-            f' To promote it, PUT {{"version": {version.number}}} to /models/{version.name}/live.'
-        )
-        model["notes"] = [*model["notes"], Note(code="not_promoted", message=message).plain()]
-    return model
+    return model_answer(history, version, Description.parse(description)).plain()
 
 
 def headline(history: History, version: Version) -> Json:
-    """A version's line in a list."""
-    saved = version.saved
-    return identify(history, version) | {
-        "algorithm": saved.algorithm,
-        "rows": saved.rows,
-        "metrics": saved.metrics,
-    }
+    return listing._line(history, version).plain()
 
 
 def list_models(registry: Registry) -> list[Json]:
-    """Each name's live version; or its last, should damage have left it without one."""
-    return [
-        headline(history, history.versions.get(history.live or 0) or history.versions[max(history.versions)])
-        | {"versions": len(history.versions)}
-        for history in registry.histories()
-    ]
+    return [line.plain() for line in listing.list_models(registry)]

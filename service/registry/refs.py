@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from models.errors import quote
 from service.errors import NotFoundError
+from service.schemas.names import NAME as NAME
 
-NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 _REF = re.compile(rf"({NAME})(?:@([0-9]{{1,9}}))?")
 
 

@@ -1,6 +1,7 @@
 """A store under a prefix of an S3 bucket. Its endpoint, region and keys come from the AWS_* variables."""
 
 import contextlib
+import itertools
 import threading
 import time
 import uuid
@@ -16,6 +17,7 @@ try:
 except ImportError:
     raise UnavailableError("extra_missing", "S3 needs an extra: pip install 'oddsmith[s3]'.") from None
 
+_STORE = "The registry's store"
 RETRIES = 3
 RETRY_SECONDS = 2
 _SILENT_SECONDS = 3
@@ -23,8 +25,14 @@ _TRANSFER_SECONDS = 600
 _SMALL_BYTES = 250_000
 _TURN_SECONDS = 0.25
 
+WRITE_SECONDS = 15
+"""A write that commits something is tried for this long, and at least `_LEAST_WRITES` times however slow each is."""
+_LEAST_WRITES = 3
+_FIRST_PAUSE_SECONDS = 0.05
+_LONGEST_PAUSE_SECONDS = 1
 
-def connect(place: str, *, patient: bool = False) -> store.S3Store:
+
+def connect(place: str, *, patient: bool = False, retries: int = RETRIES) -> store.S3Store:
     """A client for s3://bucket/prefix. Unless it is `patient`, it gives up on a server that is silent."""
     bucket, _, prefix = place.removeprefix("s3://").partition("/")
     options: store.ClientConfig = {
@@ -33,10 +41,10 @@ def connect(place: str, *, patient: bool = False) -> store.S3Store:
         "read_timeout": timedelta(seconds=_TRANSFER_SECONDS if patient else _SILENT_SECONDS),
         "timeout": timedelta(seconds=_TRANSFER_SECONDS),
     }
-    retries: store.RetryConfig = {"max_retries": RETRIES, "retry_timeout": timedelta(seconds=RETRY_SECONDS)}
+    retry: store.RetryConfig = {"max_retries": retries, "retry_timeout": timedelta(seconds=RETRY_SECONDS)}
     with contextlib.suppress(exceptions.BaseError, ValueError):
         if bucket:
-            return store.S3Store(bucket, prefix=prefix.strip("/") or None, client_options=options, retry_config=retries)
+            return store.S3Store(bucket, prefix=prefix.strip("/") or None, client_options=options, retry_config=retry)
     raise UnavailableError("invalid_store", "Write an S3 place as s3://bucket/prefix, and check the AWS_* variables.")
 
 
@@ -62,6 +70,7 @@ class S3Store:
 
     def __init__(self, place: str) -> None:
         self._place, self._bucket = place, connect(place)
+        self._one_try = connect(place, retries=0)
         self._silent = False
         self._turn = threading.Lock()
 
@@ -87,45 +96,72 @@ class S3Store:
         return False
 
     def create(self, key: str, data: bytes | memoryview) -> bool:
-        with self._call(), contextlib.suppress(exceptions.AlreadyExistsError):
-            self._writer(data).put(key, data, mode="create", use_multipart=False)
-            return True
-        return False
+        """No failure says whether the write landed: it may have, and a conflict may only mean "try again".
+
+        So after any failure the key is read back, and what is there decides.
+        """
+        deadline = time.monotonic() + WRITE_SECONDS
+        for attempt in itertools.count(1):
+            try:
+                with self._call():
+                    self._writer(data).put(key, data, mode="create", use_multipart=False)
+            except UnavailableError as error:
+                if error.code == "store_refused":
+                    raise
+            else:
+                return True
+            is_known_absent = False
+            with contextlib.suppress(UnavailableError):
+                if (found := self.read(key)) is not None:
+                    return found == data
+                is_known_absent = True
+            if attempt >= _LEAST_WRITES and time.monotonic() > deadline:
+                break
+            time.sleep(min(_FIRST_PAUSE_SECONDS * 2**attempt, _LONGEST_PAUSE_SECONDS))
+        if is_known_absent:
+            raise unreachable(_STORE)
+        detail = f"{_STORE} fell silent during a write, which may have landed. See whether it did before trying again."
+        raise UnavailableError("write_unconfirmed", detail)
 
     def replace(self, key: str, data: bytes) -> None:
         with self._call():
-            self._writer(data).put(key, data, use_multipart=False)
+            writer = self._bucket if len(data) <= _SMALL_BYTES else connect(self._place, patient=True)
+            writer.put(key, data, use_multipart=False)
 
     def delete(self, key: str) -> None:
         with self._call(), contextlib.suppress(FileNotFoundError):
             self._bucket.delete(key)
 
+    def delete_folder(self, prefix: str) -> None:
+        for key in self.files(prefix):
+            self.delete(key)
+
     def folders(self, prefix: str) -> list[str]:
         with self._call():
             return [path.rpartition("/")[2] for path in self._bucket.list_with_delimiter(prefix)["common_prefixes"]]
 
-    def files(self, prefix: str) -> dict[str, float]:
+    def files(self, prefix: str, after: str = "") -> dict[str, float]:
         with self._call():
-            found = self._bucket.list_with_delimiter(prefix)["objects"]
-        return {file["path"]: file["last_modified"].timestamp() for file in found}
+            found = self._bucket.list(prefix, offset=after or None).collect()
+        directly_under = [file for file in found if file["path"].rpartition("/")[0] == prefix]
+        return {file["path"]: file["last_modified"].timestamp() for file in directly_under}
 
     def _writer(self, data: bytes | memoryview) -> store.S3Store:
         """A server is silent for as long as an upload takes."""
-        return self._bucket if len(data) <= _SMALL_BYTES else connect(self._place, patient=True)
+        return self._one_try if len(data) <= _SMALL_BYTES else connect(self._place, patient=True, retries=0)
 
     @contextlib.contextmanager
     def _call(self) -> Iterator[None]:
         """While the server is silent only one call at a time waits for it, so that threads stay free for scoring."""
-        what = "The registry's store"
         with contextlib.ExitStack() as stack:
             if self._silent:
                 if self._turn.acquire(timeout=_TURN_SECONDS):
                     stack.callback(self._turn.release)
                 elif self._silent:
-                    raise unreachable(what)
+                    raise unreachable(_STORE)
             started = time.monotonic()
             try:
-                with reaching(what):
+                with reaching(_STORE):
                     yield
             except UnavailableError:
                 self._silent = time.monotonic() - started > RETRY_SECONDS

@@ -20,7 +20,7 @@ class Store(Protocol):
     def exists(self, key: str) -> bool: ...
 
     def create(self, key: str, data: bytes | memoryview) -> bool:
-        """Write durably unless the key exists; say whether this call wrote it."""
+        """Write durably unless the key exists; say whether this call wrote it. Rivals must differ in `data`."""
 
     def replace(self, key: str, data: bytes) -> None:
         """Write whether or not the key exists. A crash may lose this."""
@@ -28,11 +28,14 @@ class Store(Protocol):
     def delete(self, key: str) -> None:
         """Remove a file if it is there."""
 
+    def delete_folder(self, prefix: str) -> None:
+        """Remove the files directly under `prefix`."""
+
     def folders(self, prefix: str) -> list[str]:
         """The names of the folders directly under `prefix`."""
 
-    def files(self, prefix: str) -> dict[str, float]:
-        """The keys of the files directly under `prefix`, with the times at which they were written."""
+    def files(self, prefix: str, after: str = "") -> dict[str, float]:
+        """The keys directly under `prefix` that sort after `after`, with the times at which they were written."""
 
 
 def open_store(place: str) -> Store:

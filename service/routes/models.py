@@ -5,21 +5,31 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from models.errors import InvalidInputError
+from models.account.base import Answer
+from models.errors import InvalidInputError, listing
 from models.storage.state import State
 from service.formats.replies import Reply
-from service.formats.requests import parse_request
+from service.formats.requests import Request, parse_request
 from service.http.bodies import SMALL_BYTES, receive_payload
+from service.http.calls import Call
 from service.http.gateway import as_response
 from service.operations import storing
-from service.registry.publishing import describe, headline, list_models
+from service.registry.listing import list_models, model_answer, version_lines
 from service.registry.refs import Ref, parse_ref
-from service.routes.common import CurrentCall, NamePath, RefPath, body_of, in_child
-from service.routes.training import created
-from service.schemas.models import ImportRequest, ModelAnswer, ModelList, PromoteRequest, VersionList
+from service.routes.common import EXAMPLE_NAME, CurrentCall, NamePath, RefPath, body_of, in_child
+from service.schemas.models import (
+    EventList,
+    ImportRequest,
+    ModelAnswer,
+    ModelList,
+    PromoteRequest,
+    VersionList,
+    VersionRequest,
+)
 
 router = APIRouter(prefix="/models", tags=["Models"])
 
+_EXAM = f"{EXAMPLE_NAME}-equation"
 _EQUATION = {
     "algorithm": "logistic",
     "classes": ["fail", "pass"],
@@ -30,7 +40,7 @@ _EQUATION = {
 @router.get("", summary="List the models", response_model=ModelList)
 async def get_models(call: CurrentCall) -> Response:
     """Each name with its live version and validated headline figures."""
-    return as_response(Reply.of({"models": await asyncio.to_thread(list_models, call.services.registry)}))
+    return _json(ModelList(models=await asyncio.to_thread(list_models, call.services.registry)))
 
 
 @router.post(
@@ -38,26 +48,47 @@ async def get_models(call: CurrentCall) -> Response:
     summary="Import a model",
     status_code=201,
     response_model=ModelAnswer,
-    openapi_extra=body_of(ImportRequest, {"An equation": {"name": "exam", "model": _EQUATION}}),
+    openapi_extra=body_of(ImportRequest, {"An equation": {"name": _EXAM, "model": _EQUATION}}, {"name": _EXAM}),
 )
 async def import_model(call: CurrentCall) -> Response:
     """An export scores exactly as its source did."""
     draft = await call.services.pool.run(storing.import_model, await receive_payload(call))
-    return created(await call.services.publisher.commit(draft))
+    return created(call, await call.services.publisher.commit(draft))
 
 
 @router.get("/{ref}", summary="Describe a model", response_model=ModelAnswer)
 async def get_model(call: CurrentCall, ref: RefPath) -> Response:
     """Its features, summary, validation and notes."""
     history, (version, model) = await call.services.catalog.fresh(parse_ref(ref))
-    return as_response(Reply.of(describe(history, version, model.describe())))
+    return as_response(_shown(call, model_answer(history, version, model.description)))
 
 
 @router.get("/{name}/versions", summary="List a model's versions", response_model=VersionList)
 async def get_versions(call: CurrentCall, name: NamePath) -> Response:
     """Oldest first."""
     history = await call.services.catalog.history(_name(name))
-    return as_response(Reply.of({"versions": [headline(history, each) for each in history.versions.values()]}))
+    return _json(VersionList(versions=await asyncio.to_thread(version_lines, call.services.registry, history)))
+
+
+@router.post(
+    "/{name}/versions",
+    summary="Change the threshold",
+    status_code=201,
+    response_model=ModelAnswer,
+    openapi_extra=body_of(VersionRequest, {"A number": {"from": 1, "threshold": 0.2}}),
+)
+async def change_threshold(call: CurrentCall, name: NamePath) -> Response:
+    """Stores a version again with another threshold, without a new fit. It goes live as a trained one would."""
+    request = await _small_request(call, VersionRequest)
+    draft = await call.services.pool.run(storing.change_threshold, _name(name).name, request)
+    return created(call, await call.services.publisher.commit(draft))
+
+
+@router.get("/{name}/history", summary="List a model's changes", response_model=EventList)
+async def get_history(call: CurrentCall, name: NamePath) -> Response:
+    """When each version was added, promoted and deleted, oldest first."""
+    history = await call.services.catalog.history(_name(name))
+    return _json(EventList(events=list(history.events)))
 
 
 @router.put(
@@ -68,11 +99,8 @@ async def get_versions(call: CurrentCall, name: NamePath) -> Response:
 )
 async def promote(call: CurrentCall, name: NamePath) -> Response:
     """After a rollback, new versions stay back until one is promoted explicitly."""
-    payload = await receive_payload(call)
-    if payload.size > SMALL_BYTES:
-        raise InvalidInputError("invalid_request", 'Send only the version, as {"version": 2}.')
-    request = parse_request(payload, PromoteRequest)
-    return as_response(Reply.of(await call.services.publisher.promote(_name(name), request.version)))
+    request = await _small_request(call, PromoteRequest)
+    return _json(await call.services.publisher.promote(_name(name), request.version))
 
 
 @router.get("/{ref}/export", summary="Export a model", response_model=State)
@@ -90,6 +118,30 @@ async def delete_model(
     """The live version cannot go while others remain. Its number is never used again."""
     await call.services.publisher.delete(parse_ref(ref), everything)
     return Response(status_code=204)
+
+
+def created(call: Call, model: ModelAnswer) -> Response:
+    """The answer to a request that made a version."""
+    reply = _shown(call, model)
+    reply.status, reply.headers = 201, {"location": f"/models/{model.name}@{model.version}"}
+    return as_response(reply)
+
+
+def _shown(call: Call, model: ModelAnswer) -> Reply:
+    return Reply.of(model.plain())
+
+
+def _json(answer: Answer) -> Response:
+    return as_response(Reply.of(answer.plain()))
+
+
+async def _small_request(call: Call, kind: type[Request]) -> Request:
+    """One with no table, which is read on the event loop."""
+    payload = await receive_payload(call)
+    if payload.size > SMALL_BYTES:
+        fields = [field.alias or name for name, field in kind.model_fields.items()]
+        raise InvalidInputError("invalid_request", f"The body is too large. Send only {listing(fields)}.")
+    return parse_request(payload, kind)
 
 
 def _name(text: str) -> Ref:

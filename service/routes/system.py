@@ -1,7 +1,5 @@
 """Health and Prometheus figures."""
 
-import asyncio
-
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
@@ -21,6 +19,6 @@ async def health() -> Response:
 
 @router.get("/metrics", summary="Prometheus figures", response_class=PlainTextResponse)
 async def prometheus(call: CurrentCall) -> Response:
-    """Requests, latency, rows, predicted classes, invalid rows and fits, summed over the workers."""
-    text = await asyncio.to_thread(call.services.telemetry.render)
+    """Requests, latency, rows, predicted classes, invalid rows, drift and fits, summed over the workers."""
+    text = await call.services.telemetry.render()
     return as_response(Reply(text, media_type="text/plain; version=0.0.4; charset=utf-8"))

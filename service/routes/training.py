@@ -5,29 +5,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Response
 
-from models.arrays import Json
 from service.example import loans
 from service.formats.payload import Payload
 from service.formats.replies import Reply
 from service.http.bodies import SMALL_BYTES, receive_payload
 from service.http.gateway import as_response
 from service.operations.storing import checked_request
-from service.routes.common import CurrentCall, body_of, is_tiny
+from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, is_tiny
+from service.routes.models import created
 from service.schemas.jobs import JobAnswer
 from service.schemas.models import ModelAnswer
 from service.schemas.training import TrainRequest
-from service.work.job_board import public
 from service.work.jobs import Order, model_of
 
 router = APIRouter()
 jobs_router = APIRouter(tags=["Jobs"])
 
 JobPath = Annotated[str, Path(description="From the answer to a background `/train`.")]
-_LOANS = {"name": "loans", "target": "default"}
-
-
-def created(model: Json) -> Response:
-    return as_response(Reply.of(model, 201, {"location": f"/models/{model['name']}@{model['version']}"}))
+_LOANS = {"name": EXAMPLE_NAME, "target": "default"}
 
 
 def _is_checked_at_once(payload: Payload, background: bool) -> bool:
@@ -48,7 +43,8 @@ def _is_checked_at_once(payload: Payload, background: bool) -> bool:
         TrainRequest,
         {
             "Logistic regression": _LOANS | {"data": loans(60)},
-            "The best of all algorithms": _LOANS | {"name": "loans-auto", "algorithm": "auto", "data": loans(60)},
+            "The best of all algorithms": _LOANS
+            | {"name": f"{EXAMPLE_NAME}-auto", "algorithm": "auto", "data": loans(60)},
         },
         _LOANS,
     ),
@@ -68,11 +64,11 @@ async def train(
     if _is_checked_at_once(payload, background):
         streamed = checked_request(payload, call.services.settings).source is not None
     record, job = await jobs.submit(Order(payload, call.scratch, streamed, background, idempotency_key or None))
-    if background:
-        headers = {"location": f"/jobs/{record['id']}", "preference-applied": "respond-async"}
-        return as_response(Reply.of(public(record), 202, headers))
+    if background and not record.is_deleted:
+        headers = {"location": f"/jobs/{record.id}", "preference-applied": "respond-async"}
+        return as_response(Reply.of(record.public().plain(), 202, headers))
     try:
-        return created(model_of(await call.while_connected(job.outcome() if job else jobs.wait(record["id"]))))
+        return created(call, model_of(await call.while_connected(job.outcome() if job else jobs.wait(record.id))))
     finally:
         if job:
             job.cancel()
@@ -81,10 +77,10 @@ async def train(
 @jobs_router.get("/jobs/{id}", summary="Follow a background fit", response_model=JobAnswer)
 async def get_job(call: CurrentCall, id: JobPath) -> Response:
     """Its state and progress, and at the end its model or error. Jobs are kept for a day."""
-    return as_response(Reply.of(public(await call.services.jobs.find(id))))
+    return as_response(Reply.of((await call.services.jobs.find(id)).public().plain()))
 
 
 @jobs_router.delete("/jobs/{id}", summary="Cancel a background fit", response_model=JobAnswer)
 async def cancel_job(call: CurrentCall, id: JobPath) -> Response:
     """Answers once the job has ended. One that had ended already stays as it was."""
-    return as_response(Reply.of(public(await call.services.jobs.cancel(id))))
+    return as_response(Reply.of((await call.services.jobs.cancel(id)).public().plain()))

@@ -1,6 +1,10 @@
+import asyncio
 import re
 
-from service.monitoring.telemetry import Tally, Telemetry
+import numpy as np
+
+from service.monitoring.tally import Scorer, Tally
+from service.monitoring.telemetry import Telemetry
 from tests.service.helpers import figures
 
 
@@ -18,8 +22,8 @@ def test_callers_cannot_add_labels(client, name):
 def test_models_and_classes_past_the_bound_share_one_label_and_still_add_up():
     telemetry = Telemetry()
     for number in range(150):
-        telemetry.scored(Tally(f"m{number}", 1, list(range(30)), [1] * 30, invalid=1))
-    text = telemetry.render().decode()
+        telemetry.scored(Tally(Scorer(f"m{number}", 1), list(range(30)), np.ones(30, int), invalid=1))
+    text = asyncio.run(telemetry.render()).decode()
     assert len(set(re.findall(r'model="(.*?)"', text))) == 100 + 1
     assert len(set(re.findall(r'class="(.*?)"', text))) == 20 + 1
     for name, total in (("rows", 150 * 30), ("predictions", 150 * 30), ("invalid_rows", 150)):

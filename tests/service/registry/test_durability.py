@@ -8,8 +8,7 @@ import httpx
 import pytest
 
 from service.errors import explained
-from service.formats.json_text import loads
-from service.registry.history import encode_entry
+from service.registry.entries import with_checksum
 from tests.servers import Server, answers, train, wait_until
 from tests.service.helpers import assert_scores_tiny, fit_request, refusal
 
@@ -71,7 +70,7 @@ def interrupt_every_step(server, how, change):
 def copy_model(server, old, name):
     shutil.copytree(*(server.settings["registry"] / "models" / each for each in (old, name)))
     for entry in files(server, f"models/{name}/log/*"):
-        entry.write_bytes(encode_entry(loads(entry.read_bytes().splitlines()[0].replace(old.encode(), name.encode()))))
+        entry.write_bytes(with_checksum(entry.read_bytes().splitlines()[0].replace(old.encode(), name.encode())))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +94,8 @@ def test_a_write_interrupted_at_any_step_is_whole_or_absent(start_faulty, start_
     assert how == "full" or (files(server, "tmp/*") and len(files(server, "models/*/files/*")) > needed)
     age(files(server, "**/*"), 2 * 3_600)
     client = start_server().client
-    wait_until(lambda: len(files(server, "models/*/files/*")) <= needed and not files(server, "tmp/*"))
+    wait_until(lambda: len(files(server, "models/*/files/*")) - len(files(server, "models/*/unclaimed/*")) == needed)
+    assert not files(server, "tmp/*")
     assert {name: standing(client, name) for name in left} == left
 
 
@@ -127,7 +127,7 @@ def restored(tmp_path_factory):
         damage(second_files[f"file-{kind}"])
         damage(files(original, f"models/entry-{kind}/log/*")[1])
     DAMAGE["flipped"](files(original, "models/last-entry/log/*")[2])
-    files(original, "models/newer/log/*")[2].write_bytes(encode_entry({"format": 2}))
+    files(original, "models/newer/log/*")[2].write_bytes(with_checksum(b'{"format": 99}'))
     copy = Server(tmp_path_factory.mktemp("restored"))
     shutil.copytree(original.settings["registry"], copy.settings["registry"])
     for folder in ("tmp", "jobs"):

@@ -1,12 +1,17 @@
 """Versions, the live pointer and the sweep, the same on every store."""
 
+import json
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from service.errors import ConflictError, DamagedError, NotFoundError
-from service.registry.history import Saved
+from service.registry import sweeping
+from service.registry.entries import Saved, with_checksum
+from service.registry.listing import list_models
 from service.registry.refs import parse_ref
 from service.registry.registry import Registry
 from service.registry.store import open_store
@@ -22,7 +27,7 @@ def registry(store):
 def save(registry, classes=("no", "yes")):
     file = f"models/m/files/{uuid.uuid4().hex}.joblib"
     registry.store.create(file, b"model")
-    return Saved(file, "", 5, "logistic", list(classes), classes[1], 8, None)
+    return Saved(file, "", 5, "logistic", list(classes), classes[1], 8, None, features=[])
 
 
 def add(registry, promote=None, name="m", key=None):
@@ -91,34 +96,95 @@ def test_racing_writers_each_get_a_number(registry, place):
     assert files(registry) == {version.saved.file for version in registry.history("m").versions.values()}
 
 
-def test_a_write_whose_answer_was_lost_counts_once(registry, monkeypatch):
-    saved, create = save(registry), registry.store.create
-    monkeypatch.setattr(registry.store, "create", lambda key, data: create(key, data) and create(key, data))
-    registry.add("m", saved, None)
-    assert state(registry) == ([1], 1)
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the sweep's clock on by so many hours."""
+    return lambda hours: monkeypatch.setattr(
+        sweeping, "time", SimpleNamespace(time=lambda: time.time() + 3_600 * hours)
+    )
 
 
-def test_the_sweep_erases_only_what_is_abandoned(registry):
+def test_the_sweep_erases_only_what_is_abandoned(registry, later):
     add(registry), add(registry)
     erased = registry.history("m").find(1).saved.file
     registry.delete(parse_ref("m@1"), everything=False)
     used = files(registry)
     registry.store.create(erased, b"left by an interrupted delete")
     registry.store.create("tmp/draft", b"")
-    young = save(registry).file
+    unclaimed = save(registry).file
     registry.sweep()
-    assert files(registry) == used | {young}
-    registry.sweep(abandoned_after=-60)
-    assert (files(registry), registry.store.files("tmp")) == (used, {})
+    assert (files(registry), list(registry.store.files("tmp"))) == (used | {unclaimed}, ["tmp/draft"])
+    for hours in (2, 6 * 24):
+        later(hours)
+        registry.sweep()
+        assert (files(registry), registry.store.files("tmp")) == (used | {unclaimed}, {})
+    later(8 * 24)
+    registry.sweep()
+    assert (files(registry), registry.store.files("models/m/unclaimed")) == (used, {})
 
 
-def test_a_damaged_entry_loses_no_file(registry):
+def test_an_old_model_outlives_the_loss_of_the_newest_entry(registry, later, caplog):
+    add(registry), add(registry)
+    entry = registry.store.read("models/m/log/00000002.json")
+    registry.store.delete("models/m/log/00000002.json")
+    later(365 * 24)
+    Registry(registry.store).sweep()
+    assert [record.fields["file"] for record in caplog.records] == [registry.history("m").find(2).saved.file]
+    registry.store.create("models/m/log/00000002.json", entry)
+    Registry(registry.store).sweep()
+    assert (len(files(registry)), state(registry)) == (2, ([1, 2], 2))
+    assert registry.store.files("models/m/unclaimed") == {}
+
+
+def rewrite(store, key, change):
+    entry = json.loads(store.read(key).splitlines()[0])
+    change(entry)
+    store.replace(key, with_checksum(json.dumps(entry).encode()))
+
+
+def test_unknown_fields_in_an_entry_are_passed_over(registry):
+    def extend(entry):
+        entry["novel"] = entry["add"]["novel"] = entry["add"]["saved"]["novel"] = 1
+
+    add(registry)
+    rewrite(registry.store, "models/m/log/00000001.json", extend)
+    assert state(registry) == ([1], 1)
+
+
+@pytest.mark.parametrize("change", [{"add": 5}, {"add": {}}, {"live": "x"}, {"format": None}, {"format": 99}], ids=str)
+def test_an_entry_that_makes_no_sense_harms_no_other_name(registry, change):
+    add(registry), add(registry, name="other")
+    rewrite(registry.store, "models/m/log/00000001.json", lambda entry: entry.update(change))
+    assert [line.name for line in list_models(Registry(registry.store))] == ["other"]
+    with pytest.raises(DamagedError):
+        Registry(registry.store).history("m").find(None)
+
+
+def test_a_cold_start_reads_few_entries_of_a_long_log(tmp_path, monkeypatch):
+    registry = Registry(open_store(str(tmp_path)))
+    add(registry), add(registry), add(registry)
+    registry.delete(parse_ref("m@2"), everything=False)
+    for turn in range(61):
+        registry.promote(NAME, (1, 3)[turn % 2])
+    reads, read = [], registry.store.read
+    monkeypatch.setattr(registry.store, "read", lambda key: reads.append(key) or read(key))
+    assert Registry(registry.store).history("m") == registry.history("m")
+    assert len(reads) < 10
+
+    for number in range(5, 66):  # As after restoring an older copy of the log.
+        registry.store.delete(f"models/m/log/{number:08}.json")
+    assert state(registry) == ([1, 3], 3)
+
+
+def test_a_damaged_entry_loses_no_file(registry, later):
     add(registry), add(registry)
     registry.store.replace("models/m/log/00000002.json", b"garbage")
     newcomer = Registry(registry.store)
     with pytest.raises(DamagedError):
         newcomer.history("m").find(None)
-    newcomer.sweep(abandoned_after=-60)
+    for hours in (2, 30 * 24):
+        later(hours)
+        newcomer.sweep()
     assert len(files(registry)) == 2
     assert newcomer.promote(NAME, 1).live == 1
     assert add(newcomer) == 3

@@ -1,0 +1,113 @@
+"""The bins that drift is measured on, and counting rows into them.
+
+Counts are one array, with a line for each number feature, then for each category, and last for the score.
+A line holds its bins, and then the cells that are gaps, unseen, and far outside the training range.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from models.arrays import Floats, Ints
+from models.features.feature import MISSING_LEVEL, Feature, Frame, slots
+
+EDGES = 9
+"""Between ten deciles."""
+OWN_BINS = 20
+"""The commonest levels or classes have a bin each. More bins would only add noise to a comparison."""
+OTHER_LEVELS, GAPS, UNSEEN, OUTSIDE = range(OWN_BINS, OWN_BINS + 4)
+LINE_WIDTH = OUTSIDE + 1
+
+_BLOCK_CELLS = 2**18  # Numbers are sorted a block at a time, which keeps the copy small and in the cache.
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """How the training rows were spread. It holds counts, and no rows."""
+
+    SHAPES: ClassVar[dict[str, tuple[str, ...]]] = {
+        "edges": ("numbers", "edges"),
+        "levels": ("integer", "categories", "own bins"),
+        "score_edges": ("edges",),
+        "classes": ("integer", "own bins"),
+        "counts": ("lines", "line width"),
+        "sample_size": (),
+    }
+
+    edges: Floats
+    """Numbers × 9, rising. A value on an edge belongs to the bin below. Tied deciles repeat an edge."""
+    levels: Ints
+    """Categories × 20: the level that each bin holds, or -1."""
+    score_edges: Floats
+    """With two classes, the edges of the positive one's probability."""
+    classes: Ints
+    """With more, the likeliest class that each bin holds, or -1."""
+    counts: Floats
+    """The training rows."""
+    sample_size: Floats
+    """How many independent rows those counts are as certain as."""
+
+
+class Bins:
+    """Counts rows into a baseline's bins."""
+
+    def __init__(self, baseline: Baseline, features: list[Feature], classes: int, positive: int | None) -> None:
+        self.baseline, self._positive = baseline, positive
+        categories = [feature for feature in features if feature.levels is not None]
+        self.lines = [
+            slot if feature.levels is None else len(baseline.edges) + slot
+            for feature, slot in zip(features, slots(features), strict=True)
+        ]
+        """Each feature's line in the counts."""
+        self._level_bins = list(map(_bins_of_levels, categories, baseline.levels))
+        self._class_bins = _bins_of_codes(classes, baseline.classes)
+
+    def empty(self) -> Ints:
+        return np.zeros(self.baseline.counts.shape, np.int64)
+
+    def count_features(self, frame: Frame) -> Ints:
+        """The counts of some rows, with an empty line for the score. NaN and the code -1 are gaps."""
+        counts, numbers = self.empty(), len(self.baseline.edges)
+        block_rows = _BLOCK_CELLS // max(numbers, 1) + 1
+        for start in range(0, frame.rows if numbers else 0, block_rows):
+            block = frame.take(slice(start, min(start + block_rows, frame.rows)))
+            counts[:numbers] += _count_numbers(block.numbers, self.baseline.edges)
+        for line, (codes, bins) in enumerate(zip(frame.codes, self._level_bins, strict=True), numbers):
+            counts[line] = np.bincount(bins.take(codes), minlength=LINE_WIDTH)
+        return counts
+
+    def count_scores(self, probabilities: Floats) -> Ints:
+        """The score's line, from classes × rows."""
+        if self._positive is None:
+            return np.bincount(self._class_bins.take(probabilities.argmax(axis=0)), minlength=LINE_WIDTH)
+        line: Ints = _count_numbers([probabilities[self._positive]], self.baseline.score_edges[None])[0]
+        return line
+
+
+def _count_numbers(numbers: Floats | list[Floats], edges: Floats) -> Ints:
+    """Sorting the values and looking up the edges is twice as fast as comparing each value with each edge."""
+    ordered = np.array(numbers, order="C")
+    ordered.sort()  # Gaps come last, after infinity.
+    limits = np.column_stack([edges, np.full(len(edges), np.inf)])
+    up_to = np.array([values.searchsorted(own, "right") for values, own in zip(ordered, limits, strict=True)])
+    counts = np.zeros((len(edges), LINE_WIDTH), np.int64)
+    counts[:, : EDGES + 1] = up_to
+    counts[:, 1 : EDGES + 1] -= up_to[:, :-1]
+    counts[:, GAPS] = ordered.shape[1] - up_to[:, -1]
+    return counts
+
+
+def _bins_of_codes(codes: int, own: Ints) -> Ints:
+    bins = np.full(codes, OTHER_LEVELS)
+    bins[own[own >= 0]] = np.flatnonzero(own >= 0)
+    return bins
+
+
+def _bins_of_levels(feature: Feature, own: Ints) -> Ints:
+    """Each level's bin. Two more serve the codes for an unseen level (one past the last, or -2) and a gap (-1)."""
+    levels = feature.levels or []
+    bins = _bins_of_codes(len(levels), own)
+    if levels[-1] == MISSING_LEVEL:
+        bins[-1] = GAPS
+    return np.append(bins, [UNSEEN, GAPS])

@@ -12,7 +12,7 @@ from models.errors import InvalidInputError, Problem, listing
 from models.evaluation.comparison import compare
 from models.evaluation.metrics import evaluate, evaluate_predictions
 from models.evaluation.scored import Scored
-from models.evaluation.thresholds import THRESHOLD_NOTES, Cut, threshold_notes
+from models.evaluation.thresholds import THRESHOLD_NOTES, Cut, choose_threshold, threshold_notes
 from models.features.feature import GAP
 from models.features.target import label_column, listed, match_labels, obvious_pair, positive_class, read_labels
 from models.features.types import refuse_cells
@@ -47,7 +47,7 @@ def assess_model(
 
     used = _labelled((theirs or ours).labels)
     scored = Scored(model.classes, outcomes.take(used), ours.probabilities[:, used])
-    metrics = _evaluate(scored, side, cut)
+    metrics = _with_notes(evaluate(scored, side, cut), cut)
     metrics.skipped_rows = table.rows - len(scored.labels)
     metrics.problems = ours.problems
     if theirs is not None:
@@ -67,13 +67,7 @@ def assess_stored(model: Model, positive: Label | None, threshold: Cut) -> Metri
     side, cut = _decision(model, positive, threshold)
     if (side, cut) == (model.positive, model.threshold):
         return stored.model_copy()
-    metrics = _evaluate(_stored_scores(model), side, cut)
-    # These depend on neither the threshold nor the side, and the stored scores no longer tell their folds.
-    for name in ("method", "log_loss", "null_log_loss", "roc_auc", "roc_auc_ci"):
-        setattr(metrics, name, getattr(stored, name))
-    for each in metrics.per_class:
-        each.roc_auc = stored.roc_auc
-    return metrics
+    return _with_notes(_stored_at(model, stored, side, cut), cut)
 
 
 def with_threshold(model: Model, cut: float | ThresholdRule) -> Model:
@@ -81,17 +75,19 @@ def with_threshold(model: Model, cut: float | ThresholdRule) -> Model:
     positive_class(model.classes, None, cut)  # Refuses more than two classes.
     account = model.account
     notes = [note for note in account.notes if note.code not in THRESHOLD_NOTES]
-    validation = None
-    if isinstance(cut, ThresholdRule) or (account.validation is not None and model.ranking is not None):
-        if account.validation is None or model.ranking is None:
-            detail = "A threshold rule needs validation scores, and this model has none. Give 'threshold' as a number."
-            raise InvalidInputError("no_validation", detail)
-        validation = Metrics.parse(assess_stored(model, None, cut).model_dump(exclude_unset=True, exclude={"notes"}))
+    if account.validation is not None and model.ranking is not None:
+        threshold = choose_threshold(model.ranking, cut)
+        validation = _stored_at(model, account.validation, model.positive, threshold)
         notes += threshold_notes(validation, cut)
+    elif isinstance(cut, ThresholdRule):
+        detail = "A threshold rule needs validation scores, and this model has none. Give 'threshold' as a number."
+        raise InvalidInputError("no_validation", detail)
+    else:
+        threshold, validation = cut, None
     asked = cut.model_dump(exclude_unset=True) if isinstance(cut, ThresholdRule) else cut
     request = (account.request or {}) | {"threshold": asked}
     account = account.model_copy(update={"validation": validation, "notes": notes, "request": request})
-    return replace(model, threshold=validation.threshold if validation else asked, account=account)
+    return replace(model, threshold=threshold, account=account)
 
 
 def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: Cut, most_classes: int) -> Metrics:
@@ -110,7 +106,8 @@ def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: C
         raise InvalidInputError("two_classes_only", detail)
     codes = found.codes[used] + classes.index(found.labels[0])
     side = positive_class(classes, positive) or 0
-    return _evaluate(Scored(classes, Outcomes(codes), _both(numbers[used], side)), side, threshold)
+    scored = Scored(classes, Outcomes(codes), _both(numbers[used], side))
+    return _with_notes(evaluate(scored, side, threshold), threshold)
 
 
 def assess_predictions(labels: Any, predictions: Any, positive: Label | None, most_classes: int) -> Metrics:
@@ -159,6 +156,16 @@ def _same_classes(model: Model, against: Model) -> list[int]:
     return order
 
 
+def _stored_at(model: Model, stored: Metrics, positive: int | None, cut: Cut) -> Metrics:
+    metrics = evaluate(_stored_scores(model), positive, cut)
+    # These depend on neither the threshold nor the side, and the stored scores no longer tell their folds.
+    for name in ("method", "log_loss", "null_log_loss", "roc_auc", "roc_auc_ci"):
+        setattr(metrics, name, getattr(stored, name))
+    for each in metrics.per_class:
+        each.roc_auc = stored.roc_auc
+    return metrics
+
+
 def _stored_scores(model: Model) -> Scored:
     """The validated rows again: one for each distinct score and class, with a weight."""
     ranking = model.ranking
@@ -171,8 +178,7 @@ def _stored_scores(model: Model) -> Scored:
     return Scored(model.classes, outcomes.take(present), _both(np.tile(ranking.scores, 2)[present], model.positive))
 
 
-def _evaluate(scored: Scored, positive: int | None, cut: Cut) -> Metrics:
-    metrics = evaluate(scored, positive, cut)
+def _with_notes(metrics: Metrics, cut: Cut) -> Metrics:
     if notes := threshold_notes(metrics, cut):
         metrics.notes = notes
     return metrics

@@ -95,7 +95,7 @@ def _matches_by_chance(rows: Rows, members: Ints, sizes: Floats | Ints, distinct
     return matches
 
 
-def _frequencies(values: Floats | Ints, counts: Floats | None) -> tuple[Floats | Ints, Floats | Ints]:
+def _frequencies(values: Floats | Ints, counts: Floats | None) -> tuple[np.ndarray, np.ndarray]:
     """The distinct values in order, with any gap last, and the rows that have each."""
     if counts is None:
         return np.unique(values, return_counts=True)

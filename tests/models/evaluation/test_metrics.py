@@ -12,9 +12,9 @@ from models.blocks.outcomes import Outcomes
 from models.errors import InvalidInputError
 from models.evaluation.metrics import evaluate
 from models.evaluation.scored import Scored
-from models.insight.assess import assess_predictions, assess_scores, assess_stored
+from models.insight.assess import assess_predictions, assess_scores, assess_stored, with_threshold
 from models.spec import ThresholdRule
-from tests.fitting import fit, mixed
+from tests.fitting import fit, mixed, notes
 
 ROWS = st.lists(st.tuples(st.integers(0, 1), st.integers(0, 10).map(lambda n: n / 10)), min_size=2, max_size=40)
 
@@ -117,3 +117,50 @@ def test_stored_validation_moves_with_the_threshold_and_the_positive_class():
         moved = assess_stored(model, positive, threshold).plain()
         assert moved["confusion_matrix"] == retrained["confusion_matrix"]
         assert moved["average_precision"] == approx(retrained["average_precision"])
+        assert moved["roc_auc"] == approx(retrained["roc_auc"])
+
+
+def test_a_new_threshold_gives_what_training_with_it_would():
+    model = fit(mixed(), validation={}, positive="c1", threshold=1)
+    assert "flags_nobody" in notes(model)
+    for cut in (0.3, {"flag_share": 0.05}):
+        retrained = fit(mixed(), validation={}, positive="c1", threshold=cut)
+        moved = with_threshold(model, ThresholdRule.parse(cut) if isinstance(cut, dict) else cut)
+        assert (moved.threshold, moved.account.request) == (retrained.threshold, retrained.account.request)
+        assert moved.account.validation.confusion_matrix == retrained.account.validation.confusion_matrix
+        assert notes(moved) == notes(retrained)
+    assert "only 12 flagged" in notes(moved)["few_flagged"]
+
+
+def test_without_validation_a_threshold_can_only_be_a_number():
+    assert with_threshold(fit(mixed()), 0.2).threshold == 0.2
+    with pytest.raises(InvalidInputError, match="validation scores"):
+        with_threshold(fit(mixed()), ThresholdRule(min_recall=0.9))
+
+
+def test_a_share_to_flag_is_never_exceeded():
+    labels, scores = [0, 1, 0, 1, 1], [0.1, 0.3, 0.7, 0.7, 0.9]
+    chosen = [of_scores(labels, scores, ThresholdRule(flag_share=share))["threshold"] for share in (0.2, 0.5, 0.6, 1)]
+    assert chosen == [0.9, 0.9, 0.7, 0.1]
+    with pytest.raises(InvalidInputError, match=r"highest score alone has 0\.2"):
+        of_scores(labels, scores, ThresholdRule(flag_share=0.1))
+
+
+def test_gains_share_the_events_of_tied_rows():
+    # Four rows at 0.9 hold three events, and sixteen at 0.1 hold one.
+    gains = of_scores([1, 1, 1, 0, 1] + [0] * 15, [0.9] * 4 + [0.1] * 16)["gains"]
+    assert [group["rows"] for group in gains] == [2] * 10
+    assert [group["events"] for group in gains] == approx([1.5] * 2 + [0.125] * 8)
+    assert (gains[0]["lift"], gains[1]["captured"], gains[-1]["captured"]) == approx((3.75, 0.75, 1))
+
+
+def test_calibration_bins_hold_equal_rows_however_rare_the_event():
+    scores = np.random.default_rng(0).beta(1, 100, 1_000)
+    calibration = of_scores([0] * 999 + [1], scores.tolist())["curves"]["calibration"]
+    assert calibration["rows"] == [100] * 10
+    assert calibration["predicted"] == approx(np.sort(scores).reshape(10, 100).mean(axis=1))
+
+
+def test_a_class_that_is_never_predicted_lowers_macro_precision():
+    metrics = assess_predictions(list("aaaaaaaabc"), ["a"] * 10, None, 1_000)
+    assert (metrics.precision, metrics.per_class[1].precision) == (approx(0.8 / 3), None)

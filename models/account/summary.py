@@ -57,8 +57,10 @@ class CompleteRows(Answer):
     """`maximum_likelihood`, or `firth` if the classes are separated in these rows."""
     coefficients: list[Coefficient]
     """Class by class."""
+    test: str | None = None
+    """The kind of `tests`."""
     tests: list[TermTest] | None = None
-    """The Wald test of each term."""
+    """Each term that no interaction contains."""
 
 
 class Effect(Answer):

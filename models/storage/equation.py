@@ -10,7 +10,7 @@ from models.account.account import Account
 from models.account.summary import Summary
 from models.checked import Checked
 from models.classifiers.linear import Linear
-from models.classifiers.logistic.summary import INTERCEPT, coefficient_table
+from models.classifiers.logistic.summary import coefficient_table
 from models.errors import InvalidInputError, listing, over_limit, quote
 from models.evaluation.metrics import DEFAULT_THRESHOLD
 from models.features.feature import Feature
@@ -23,6 +23,7 @@ from models.tables.table import clean_name
 from models.terms.encoding import Encoding
 from models.terms.factors import Factor, LevelIndicators, Power
 from models.terms.groups import Group, join_levels
+from models.terms.names import INTERCEPT
 
 Coefficients = dict[str, Annotated[float, Field(ge=-1e100, le=1e100)]]
 _FACTOR = re.compile(r"(?P<name>.+?)(\[(?P<level>.+)\]|\^(?P<power>[1-9]\d?))?", re.DOTALL)

@@ -1,0 +1,1 @@
+"""Answers as one screen of plain text, for a terminal."""

@@ -62,17 +62,21 @@ def _coefficients(coefficients: list[Coefficient], by_class: bool, lines: int) -
         which = "those with the largest |z|" if has_errors else "the first that are not 0"
         remark = [f"... {most} of {len(coefficients):,} coefficients, {which}. The CSV and the JSON have them all."]
     header = ["term", "estimate", "std. error", "z", "p", "odds ratio", "2.5%", "97.5%"]
-    rows = [
-        [each.term, number(each.estimate), number(each.std_error), fixed(each.z, 2), p_value(each.p_value)]
-        + [number(each.odds_ratio), number(each.odds_ratio_low), number(each.odds_ratio_high)]
-        for each in shown
-    ]
     if not has_errors:
-        header, *rows = ([row[0], row[1], row[5]] for row in (header, *rows))
+        header = ["term", "estimate", "odds ratio"]
+    rows = [[each.term, *_figures(each, has_errors)] for each in shown]
     if by_class:
         header = ["class", *header]
         rows = [[spelling(each.label), *row] for each, row in zip(shown, rows, strict=True)]
     return table(header, rows, names=1 + by_class) + remark
+
+
+def _figures(coefficient: Coefficient, has_errors: bool) -> list[str]:
+    estimate, odds_ratio = number(coefficient.estimate), number(coefficient.odds_ratio)
+    if not has_errors:
+        return [estimate, odds_ratio]
+    test = [number(coefficient.std_error), fixed(coefficient.z, 2), p_value(coefficient.p_value)]
+    return [estimate, *test, odds_ratio, number(coefficient.odds_ratio_low), number(coefficient.odds_ratio_high)]
 
 
 def _interest(coefficient: Coefficient) -> tuple[bool, float, bool]:

@@ -178,7 +178,8 @@ class ClampedPower(Power):
         return self.model_copy(update={"low": extent.low, "high": extent.high})
 
     def expand(self, values: FeatureValues) -> Floats:
-        return values.filled(self.feature).clip(self.low, self.high)[None] ** self.degree
+        nearest: Floats = values.filled(self.feature).clip(self.low, self.high)
+        return nearest[None] ** self.degree
 
     def suits(self, feature: Feature) -> bool:
         return feature.levels is None and self.low <= self.high

@@ -14,7 +14,7 @@ from models.checked import Checked
 from models.classifiers.linear import Linear
 from models.classifiers.logistic.summary import coefficient_table
 from models.errors import listing, over_limit, quote
-from models.evaluation.metrics import DEFAULT_THRESHOLD
+from models.evaluation.thresholds import DEFAULT_THRESHOLD
 from models.features.target import find_class, positive_class
 from models.model import Model
 from models.spec import Limits, Share

@@ -2,11 +2,12 @@
 
 import functools
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from models.arrays import Bools, Floats
+from models.arrays import Bools, Floats, Ints
 from models.features.feature import Feature, Frame, slots
 from models.terms.expansion import Expansion
 from models.terms.factors import Domain, Indicators, Power
@@ -79,6 +80,16 @@ class Encoding:
     def row_cost(self) -> int:
         """Roughly what making one row's terms costs, in multiplications."""
         return sum(_cost(group) for group in self.groups)
+
+    def without(self, dropped: Collection[int]) -> tuple["Encoding", Ints]:
+        """This encoding less some of its groups, and the former positions of the terms that are left."""
+        if not dropped:
+            return self, np.arange(self.terms)
+        is_kept = np.ones(len(self.groups), bool)
+        is_kept[list(dropped)] = False
+        terms = np.flatnonzero(np.repeat(is_kept, [group.width for group in self.groups]))
+        groups = list(itertools.compress(self.groups, is_kept))
+        return replace(self, groups=groups, centre=self.centre[terms], scale=self.scale[terms]), terms
 
     def values(self, frame: Frame) -> FeatureValues:
         """A block of rows as factors read it."""

@@ -41,18 +41,11 @@ def read_formula(
     spec: Spec, columns: TrainingColumns, limits: Limits, written: WrittenFormula | None = None
 ) -> Formula:
     """The terms of a written formula, or else those that `degree` and `interactions` ask for."""
-    if isinstance(columns, list):
-        return Formula(_groups(_implied_terms(spec, columns, limits), columns, clamp_dates=True))
     features = columns.features
     terms = _implied_terms(spec, features, limits) if written is None else _written_terms(written, features)
     groups = _groups(terms, features, clamp_dates=written is None)
     _check_domains(groups, columns)
     return Formula(groups, _tied_knots(groups, columns))
-
-
-def main_factor(index: int, feature: Feature) -> Factor:
-    """A number itself, or a category's levels."""
-    return _factor(Variable(feature.name), index, feature, clamp_dates=True)
 
 
 def check_terms(count: int, features: list[Feature], limits: Limits) -> None:

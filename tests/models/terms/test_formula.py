@@ -113,7 +113,7 @@ def test_a_dot_leaves_out_identifiers_and_columns_with_another_role():
 
 
 def test_names_in_backticks_and_a_dot_beside_a_factor():
-    columns = {"is bad?": [0, 1, 1, 0, 1, 0] * 4, "a`b": list(np.linspace(1, 2, 24)), "k": [1, 2, 3, 3] * 6}
+    columns = {"is bad?": [0, 1, 1, 0, 1, 0] * 4, "a`b": np.linspace(1, 2, 24), "k": [1, 2, 3, 3] * 6}
     model = by_formula(columns, r"`is bad?` ~ . + factor(k) - `a\`b` + log(`a\`b`)")
     assert (model.account.target, model.encoding.term_names) == ("is bad?", ["k[2]", "k[3]", "log(a`b)"])
 

@@ -12,7 +12,9 @@ _LEAST_ROWS = 6  # Of a table, even if the screen then overflows.
 _ESTIMATORS = {
     "maximum_likelihood": "maximum likelihood",
     "firth": "Firth's estimate",
-    "elastic_net": "elastic net",
+    "ridge": "ridge regression",
+    "lasso": "the lasso",
+    "elastic_net": "an elastic net",
     "imported": "an imported equation",
 }
 

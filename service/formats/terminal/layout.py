@@ -8,7 +8,8 @@ from models.account.notes import Note
 
 WIDTH, HEIGHT = 100, 50
 _GAP = "  "
-_NAME_WIDTH, _LEAST_NAME_WIDTH = 32, 12
+_NAME_WIDTH, _LEAST_NAME_WIDTH = 48, 12
+_MOST_COLUMNS = WIDTH // 3  # Each takes a character and a gap at least.
 _NOTE_LINES, _LINES_A_NOTE = 10, 3
 _UNDEFINED = "NA"  # As R prints it.
 
@@ -41,7 +42,7 @@ def notes_section(notes: Sequence[Note]) -> list[str]:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], most: int = HEIGHT, names: int = 1) -> list[str]:
     """The first `names` columns are set left, and the rest right. A line says what did not fit, if anything."""
-    cells = [[shortened(cell, _NAME_WIDTH) for cell in row] for row in (header, *rows[:most])]
+    cells = [[shortened(cell, _NAME_WIDTH) for cell in row[:_MOST_COLUMNS]] for row in (header, *rows[:most])]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     excess = sum(widths) + len(_GAP) * (len(widths) - 1) - WIDTH
     while excess > 0 and max(widths) > _LEAST_NAME_WIDTH:

@@ -9,7 +9,7 @@ _MATRIX_CLASSES = 10  # More would push everything else off the screen.
 
 def metrics_text(metrics: Metrics) -> str:
     """The answer to /metrics."""
-    subject = "The given predictions" if metrics.model is None else f"{metrics.model}@{metrics.version}"
+    subject = "The given scores or predictions" if metrics.model is None else f"{metrics.model}@{metrics.version}"
     rows = f"{metrics.rows:,} rows" if metrics.method is None else f"{metrics.rows:,} held-out rows ({metrics.method})"
     skipped = f" {metrics.skipped_rows:,} row(s) were left out." if metrics.skipped_rows else ""
     return screen(

@@ -76,7 +76,8 @@ def test_robust_and_clustered_errors_are_sandwichs():
     assert (model.account.summary.errors, model.account.summary.clusters) == ("robust", 50)
     assert figures(model, "std_error") == approx(expected["clusters"])
     assert of_tests(model, "chi2")[0] == approx(expected["wald"])
-    assert model.intervals(frame(model, take(infections, range(3))), 0.95).T == approx(np.array(expected["intervals"]))
+    intervals = model.intervals(frame(model, take(infections, range(3))), 0.95).T
+    assert intervals == approx(np.array(expected["intervals"]))
 
 
 @pytest.mark.parametrize("score_bytes", [2**20, 8 * 4 * 7])

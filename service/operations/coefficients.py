@@ -19,9 +19,7 @@ def coefficients_csv(parent: "Parent", ref: str, folder: Path) -> Reply:
 
     model = parent.model(ref).model
     if not model.account.summary.coefficients:
-        detail = (
-            f"Only logistic regression has coefficients, and this is {quote(model.algorithm)}. Ask for JSON."
-        )
+        detail = f"Only logistic regression has coefficients, and this is {quote(model.algorithm)}. Ask for JSON."
         raise InvalidInputError("no_coefficients", detail)
     entries = [coefficient.model_dump() for coefficient in model.account.summary.coefficients]
     columns: dict[str, Column] = {name: [entry[name] for entry in entries] for name in entries[0]}

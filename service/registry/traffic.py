@@ -1,6 +1,7 @@
 """The rows that this process scores, counted a batch at a time for Prometheus and for drift."""
 
 import asyncio
+import contextlib
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from service.schemas.drift import DriftAnswer
 # Rows wait to be counted until there are this many batches or cells. That bounds their memory and the pause.
 _WAITING_BATCHES = 256
 _WAITING_CELLS = 50_000
+_CLOSING_SECONDS = 3
 
 
 def tally_of(loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None, *, drift: bool) -> Tally:
@@ -88,6 +90,11 @@ class Traffic:
         """Write all counts to the store now."""
         self.count_waiting()
         await self._watch.write()
+
+    async def close(self) -> None:
+        """A last flush, which a silent store must not hold up."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.flush(), _CLOSING_SECONDS)
 
     def _on_timer(self) -> None:
         self._timer = None

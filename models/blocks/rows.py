@@ -178,7 +178,7 @@ def _listed(frame: Frame, outcomes: Outcomes) -> list[Frame]:
 
 
 def stack(frames: list[Frame]) -> Frame:
-    """Blocks of rows as one."""
+    """Blocks of rows as one, with an array for each part."""
     numbers = np.hstack([np.reshape(frame.numbers, (len(frame.numbers), frame.rows)) for frame in frames])
     codes = np.hstack([np.reshape(frame.codes, (len(frame.codes), frame.rows)) for frame in frames])
     return Frame(numbers, codes, sum(frame.rows for frame in frames), any(frame.gaps for frame in frames))

@@ -18,23 +18,19 @@ _SCREENING_SHARE = 8  # Some rows cannot have more changes than all of them, so 
 
 
 def leakage_notes(features: list[Feature], sample: Sample) -> list[Note]:
-    shuffle = np.random.default_rng(0).permutation(sample.frame.rows)  # Ties must not keep a table's order by class.
+    frame = sample.frame
+    shuffle = np.random.default_rng(0).permutation(frame.rows)  # Ties must not keep a table's order by class.
     labels = sample.outcomes.labels[shuffle]
-    counts = np.bincount(labels)
-    chance = 1 - float(np.square(counts / len(labels)).sum())
-    unavoidable = int(np.count_nonzero(counts)) - 1
+    shares = np.bincount(labels) / frame.rows
+    chance = 1 - float(shares @ shares)  # That two neighbours differ.
 
-    def gives_away(feature: Feature, slot: int) -> bool:
-        if feature.levels:
-            changes, neighbours = _changes_within_levels(sample.frame.codes[slot][shuffle], labels)
-            return _are_few(changes, neighbours * chance)
-        values, by_chance = sample.frame.numbers[slot], (len(labels) - 1) * chance
-        return all(
-            _are_few(_changes(values[shuffle[:rows]], labels[:rows]) - unavoidable, by_chance)
-            for rows in (len(labels) // _SCREENING_SHARE, len(labels))
-        )
-
-    leaks = [feature.name for feature, slot in zip(features, slots(features), strict=True) if gives_away(feature, slot)]
+    numbers = set(_leaking_numbers(np.asarray(frame.numbers), shuffle, labels, chance).tolist())
+    categories = {slot for slot, codes in enumerate(frame.codes) if _category_leaks(codes[shuffle], labels, chance)}
+    leaks = [
+        feature.name
+        for feature, slot in zip(features, slots(features), strict=True)
+        if slot in (numbers if feature.levels is None else categories)
+    ]
     if not leaks:
         return []
     message = (
@@ -44,18 +40,24 @@ def leakage_notes(features: list[Feature], sample: Sample) -> list[Note]:
     return [Note(code="leakage", message=message)]
 
 
-def _changes(values: Floats, labels: Ints) -> int:
-    ordered = labels[values.argsort()]
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+def _leaking_numbers(numbers: Floats, shuffle: Ints, labels: Ints, chance: float) -> Ints:
+    """Their positions in `numbers`, which is features × rows."""
+    by_chance = (len(labels) - 1) * chance
+    unavoidable = np.count_nonzero(np.bincount(labels)) - 1
+    suspects = np.arange(len(numbers) if by_chance >= _LEAST_BY_CHANCE else 0)
+    for rows in (len(labels) // _SCREENING_SHARE, len(labels)):
+        if len(suspects):
+            ordered = labels[numbers.take(shuffle[:rows], axis=1)[suspects].argsort()]
+            changes = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)
+            suspects = suspects[changes - unavoidable <= _LEAK * by_chance]
+    return suspects
 
 
-def _changes_within_levels(codes: Ints, labels: Ints) -> tuple[int, int]:
-    """The changes between neighbours of the same level, and the number of such neighbours."""
+def _category_leaks(codes: Ints, labels: Ints, chance: float) -> bool:
+    """Only neighbours of the same level count."""
     order = codes.argsort()
     codes, labels = codes[order], labels[order]
     same_level = codes[1:] == codes[:-1]
-    return int(np.count_nonzero(same_level & (labels[1:] != labels[:-1]))), int(np.count_nonzero(same_level))
-
-
-def _are_few(changes: int, by_chance: float) -> bool:
-    return by_chance >= _LEAST_BY_CHANCE and changes <= _LEAK * by_chance
+    changes = np.count_nonzero(same_level & (labels[1:] != labels[:-1]))
+    by_chance = np.count_nonzero(same_level) * chance
+    return bool(by_chance >= _LEAST_BY_CHANCE and changes <= _LEAK * by_chance)

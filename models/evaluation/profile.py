@@ -4,7 +4,7 @@ import numpy as np
 
 from models.account.notes import Note
 from models.account.profile import Profile
-from models.arrays import Floats
+from models.arrays import Floats, Ints
 from models.blocks.rows import Rows, Sample
 from models.errors import listing
 from models.evaluation.scored import Scored
@@ -31,24 +31,21 @@ def profile(rows: Rows, sample: Sample) -> Profile:
     x = np.reshape(sample.frame.numbers, (len(indices), sample.frame.rows)) - middle[:, None]
     x /= unit[:, None]
     x[~np.isfinite(x)] = 0
-    near_copies = [[names[member] for member in group] for group in _near_copies(x, weights)]
+    shown = slice(_MOST_FEATURES)
+    correlations = _correlations(x[shown], weights)
+    near_copies = _near_copies(x, weights, correlations)
 
-    x, middle, unit = x[:_MOST_FEATURES], middle[:_MOST_FEATURES], unit[:_MOST_FEATURES]
+    x, middle, unit = x[shown], middle[shown], unit[shown]
     tail = (sample.frame.rows - 1) // 100
-    percentiles = np.sort(x)[:, [tail, -1 - tail]]
-    means, deviations = [], []
-    for label in range(min(len(rows.classes), _MOST_CLASSES)):
-        own = np.flatnonzero(sample.outcomes.labels == label)
-        mean, centred = _centre(x.take(own, axis=1), weights[own])
-        means.append((middle + unit * mean).tolist())
-        deviations.append((unit * np.sqrt(np.vecdot(centred, centred))).tolist())
+    percentiles = np.sort(x)[:, [tail, -1 - tail]].T
+    means, deviations = _class_moments(x, sample.outcomes.labels, weights, min(len(rows.classes), _MOST_CLASSES))
     return Profile(
-        numbers=names[:_MOST_FEATURES],
-        ranges=(middle[:, None] + unit[:, None] * percentiles).tolist(),
-        correlations=np.round(_correlations(x, weights), 3).tolist(),
-        class_means=means,
-        class_deviations=deviations,
-        near_copies=near_copies,
+        numbers=names[shown],
+        ranges=(middle + unit * percentiles).T.tolist(),
+        correlations=correlations.round(3).tolist(),
+        class_means=(middle + unit * means).tolist(),
+        class_deviations=(unit * deviations).tolist(),
+        near_copies=[[names[member] for member in group] for group in near_copies],
     )
 
 
@@ -77,39 +74,44 @@ def score_histograms(scored: Scored, positive: int | None) -> list[list[int]]:
     return histograms
 
 
-def _near_copies(x: Floats, weights: Floats) -> list[list[int]]:
-    """Groups of columns, each of which is correlated almost perfectly with its group's first."""
+def _near_copies(x: Floats, weights: Floats, known: Floats) -> list[list[int]]:
+    """Groups of columns, each correlated almost perfectly with its group's first. `known` covers the first columns."""
     if weights.sum() < _LEAST_ROWS_FOR_COPIES:
         return []
-    some = slice(None, None, max(1, len(weights) // _SCREENING_ROWS))
-    alike = np.abs(_correlations(x[:, some], weights[some])) > _SCREENING_CORRELATION
-    # A column that is constant in the screening rows is not even like itself there, and needs the full look too.
-    suspects = np.flatnonzero(np.count_nonzero(alike, axis=1) != 1)
-    if len(suspects) < 2:
-        return []
-    copies = np.abs(_correlations(x[suspects], weights)) > _NEAR_COPY
-    groups, ungrouped = [], np.ones(len(suspects), bool)
-    for first in range(len(suspects)):
+    columns, correlations = np.arange(len(x)), known
+    if len(known) < len(x):
+        columns = _possible_copies(x, weights)
+        correlations = _correlations(x[columns], weights)
+    copies = np.abs(correlations) > _NEAR_COPY
+    groups, ungrouped = [], copies.sum(axis=1) > 1
+    for first in np.flatnonzero(ungrouped):
         members = np.flatnonzero(copies[first] & ungrouped)
         if ungrouped[first] and len(members) > 1:
-            groups.append(suspects[members].tolist())
+            groups.append(columns[members].tolist())
             ungrouped[members] = False
     return groups
 
 
-def _centre(x: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean, and its deviations, scaled so that their squares sum to its variance."""
-    shares = weights / (weights.sum() or 1)
-    mean = x @ shares
-    centred = x - mean[:, None]
-    centred *= np.sqrt(shares)
-    return mean, centred
+def _possible_copies(x: Floats, weights: Floats) -> Ints:
+    """Of many columns, those that a few of the rows do not clear."""
+    some = slice(None, None, max(1, len(weights) // _SCREENING_ROWS))
+    alike = np.abs(_correlations(x[:, some], weights[some])) > _SCREENING_CORRELATION
+    return np.flatnonzero(alike.sum(axis=1) != 1)  # One that is constant in those rows is not even like itself.
 
 
 def _correlations(x: Floats, weights: Floats) -> Floats:
     """A constant column's are all zero."""
-    _, centred = _centre(x, weights)
-    covariances = centred @ centred.T
-    deviations = np.sqrt(np.diag(covariances))
-    deviations = np.where(deviations > 0, deviations, 1)
-    return np.asarray(covariances / deviations / deviations[:, None])
+    centred = x - (x @ weights / weights.sum())[:, None]
+    centred *= np.sqrt(weights)
+    products = centred @ centred.T
+    lengths = np.sqrt(products.diagonal())
+    lengths[lengths == 0] = 1
+    return np.asarray(products / lengths / lengths[:, None])
+
+
+def _class_moments(x: Floats, labels: Ints, weights: Floats, classes: int) -> tuple[Floats, Floats]:
+    """The means and standard deviations, each class × column."""
+    shares = (labels == np.arange(classes)[:, None]) * weights
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    means = shares @ x.T
+    return means, np.sqrt(np.maximum(shares @ np.square(x).T - np.square(means), 0))

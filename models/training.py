@@ -14,6 +14,7 @@ from models.evaluation.leakage import leakage_notes
 from models.evaluation.profile import collinear_notes, profile, score_histograms
 from models.evaluation.thresholds import DEFAULT_THRESHOLD, threshold_notes
 from models.features.target import is_obvious_pair, positive_class
+from models.insight.baseline import learn_baseline
 from models.model import Model
 from models.preparation import Prepared, prepare
 from models.spec import Limits, Spec, ThresholdRule
@@ -149,7 +150,7 @@ def _assemble(
     threshold = None
     if positive is not None:
         threshold = validation.threshold if validation else _fixed_threshold(asked)
-    return Model(
+    model = Model(
         algorithm=winner.algorithm.name,
         encoding=result.fit.encoding,
         classifier=fitted.classifier,
@@ -160,6 +161,7 @@ def _assemble(
         profile=summaries,
         ranking=None if scored is None or positive is None else scored.ranking(positive),
     )
+    return replace(model, baseline=learn_baseline(model, sample.frame, sample.outcomes.weights, scored))
 
 
 def _fixed_threshold(asked: Spec) -> float:

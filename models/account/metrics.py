@@ -1,8 +1,8 @@
 """How good a model is. What is undefined is null."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from models.account.base import Answer
 from models.account.notes import Note
@@ -169,3 +169,10 @@ class Metrics(Rates):
     """What to know about these figures, if anything."""
     per_class: list[ClassMetrics]
     """Each class against the rest."""
+
+    @model_validator(mode="after")
+    def _an_entry_for_each_class(self) -> Self:
+        lengths = {len(self.confusion_matrix), *map(len, self.confusion_matrix)}
+        if lengths != {len(self.classes)} or [each.label for each in self.per_class] != self.classes:
+            raise ValueError("Its matrix and per_class must have an entry for each class.")
+        return self

@@ -1,5 +1,9 @@
 """What a model keeps of its training rows, for plots."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from models.account.base import Answer
 from models.account.metrics import Pair
 
@@ -21,3 +25,10 @@ class Profile(Answer):
     """Class × 20 bins of validated probability: of the positive class, or with more of their own."""
     near_copies: list[list[str]] = []
     """Groups of number features that are correlated beyond 0.999, either way."""
+
+    @model_validator(mode="after")
+    def _an_entry_for_each_number(self) -> Self:
+        by_number = [self.ranges, self.correlations, *self.correlations, *self.class_means, *self.class_deviations]
+        if set(map(len, by_number)) != {len(self.numbers)} or len(self.class_means) != len(self.class_deviations):
+            raise ValueError("Its tables must have an entry for each number.")
+        return self

@@ -17,7 +17,6 @@ from models.evaluation.auc import mean_area
 from models.evaluation.confusion import decide
 from models.evaluation.scored import Scored, mean, mean_and_error
 from models.validation.candidates import Candidate, skipped
-from models.validation.candidates import expand_params as expand_params
 from models.validation.progress import Progress
 from models.validation.trials import Fit, HeldOut, fit_all_rows
 

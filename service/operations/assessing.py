@@ -8,8 +8,9 @@ from models.insight import assess
 from models.insight.weighing import Weighing
 from models.model import Model
 from service.formats.payload import Payload
-from service.formats.replies import Reply
+from service.formats.replies import JSON, TEXT, Reply
 from service.formats.requests import check_rows, parse_request, read_table
+from service.formats.terminal.metrics_text import metrics_text
 from service.operations.tables import reading_hints, source_table
 from service.registry.catalog import Loaded
 from service.schemas.assessing import MetricsRequest
@@ -19,8 +20,16 @@ if TYPE_CHECKING:
     from service.work.child import Parent
 
 
-def answer(request: MetricsRequest, loaded: Loaded | None, settings: Settings, against: Loaded | None = None) -> Reply:
+def answer(
+    request: MetricsRequest,
+    loaded: Loaded | None,
+    settings: Settings,
+    against: Loaded | None = None,
+    media_type: str = JSON,
+) -> Reply:
     metrics = _of_lists(request, settings) if loaded is None else _of_model(request, loaded, against, settings)
+    if media_type == TEXT:
+        return Reply(metrics_text(metrics).encode(), media_type=TEXT)
     return Reply.of(metrics.plain())
 
 

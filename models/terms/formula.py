@@ -43,7 +43,9 @@ def read_formula(
     """The terms of a written formula, or else those that `degree` and `interactions` ask for."""
     features = columns.features
     terms = _implied_terms(spec, features, limits) if written is None else _written_terms(written, features)
-    groups = _groups(terms, features, clamp_dates=written is None)
+    groups = _groups(terms, columns, clamp_dates=written is None)
+    if written is None:
+        return Formula(groups)
     _check_domains(groups, columns)
     return Formula(groups, _tied_knots(groups, columns))
 
@@ -113,8 +115,9 @@ def _spelt(term: Term, operator: str) -> str:
     return operator.join(map(str, term))
 
 
-def _groups(terms: list[Term], features: list[Feature], *, clamp_dates: bool) -> list[Group]:
-    """A group for each term, and for each number a gap indicator, which follows its last main effect."""
+def _groups(terms: list[Term], columns: TrainingColumns, *, clamp_dates: bool) -> list[Group]:
+    """A group for each term. A number with gaps also gets their indicator, after its last main effect."""
+    features = columns.features
     positions = {feature.name: index for index, feature in enumerate(features)}
     factors: dict[Variable, Factor] = {}
     for variable in dict.fromkeys(itertools.chain(*terms)):
@@ -125,7 +128,8 @@ def _groups(terms: list[Term], features: list[Feature], *, clamp_dates: bool) ->
     for term in terms:
         groups.append(Group(tuple(factors[variable] for variable in term)))
         index = positions[term[0].column]
-        if last_main_effects.get(term[0].column) == term and features[index].levels is None:
+        is_last = last_main_effects.get(term[0].column) == term
+        if is_last and features[index].levels is None and columns.extent(index).gaps:
             groups.append(Group.of(GapIndicator(feature=index)))
     return groups
 

@@ -27,9 +27,9 @@ class Group:
     def of(cls, *factors: Factor) -> "Group":
         return cls(factors)
 
-    @functools.cached_property
+    @property
     def width(self) -> int:
-        return math.prod(factor.width for factor in self.factors)
+        return math.prod([factor.width for factor in self.factors])
 
     @property
     def features(self) -> list[int]:
@@ -53,8 +53,12 @@ class Group:
 
     def learn(self, columns: TrainingColumns) -> "Group | None":
         """This group with its factors learnt; None if these rows give it no term."""
-        learnt = tuple(filter(None, (factor.learn(columns) for factor in self.factors)))
-        return Group(learnt) if len(learnt) == len(self.factors) else None
+        learnt = []
+        for factor in self.factors:
+            if (known := factor.learn(columns)) is None:
+                return None
+            learnt.append(known)
+        return Group(tuple(learnt))
 
     def expand(self, values: FeatureValues) -> Floats:
         """Width × rows."""
@@ -77,7 +81,7 @@ class Group:
 
     def names(self, features: list[Feature]) -> list[str]:
         by_factor = [factor.names(features[factor.feature]) for factor in self.factors]
-        return [":".join(names) for names in combinations(by_factor)]
+        return by_factor[0] if len(by_factor) == 1 else [":".join(names) for names in combinations(by_factor)]
 
     def label(self, features: list[Feature]) -> str:
         """The name of its terms together, such as `age:race`."""
@@ -88,6 +92,8 @@ class Group:
 
     def placements(self, columns: TrainingColumns) -> list[Placement]:
         by_factor = [factor.placements(columns) for factor in self.factors]
+        if len(by_factor) == 1:
+            return list(by_factor[0])
         return [functools.reduce(Placement.times, placements) for placements in combinations(by_factor)]
 
 

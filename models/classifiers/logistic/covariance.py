@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from models.account.notes import Note
-from models.arrays import Bools, Floats, Ints
+from models.arrays import Bools, Floats
 from models.blocks.design import Design
 from models.blocks.outcomes import Outcomes
 from models.classifiers.logistic.params import LogisticParams
@@ -30,9 +30,9 @@ class Covariance:
     """(classes − 1) × (1 + terms): where the sandwich is zero but for rounding, as for a cluster's own indicator."""
     notes: list[Note] = field(default_factory=list)
 
-    def can_test(self, columns: Ints) -> bool:
+    def can_test(self, columns: list[int]) -> bool:
         """Whether the coefficients in these columns, of all classes, can be tested together."""
-        if self.root is None or not len(columns) or (self.vanished is not None and self.vanished[:, columns].any()):
+        if self.root is None or not columns or (self.vanished is not None and self.vanished[:, columns].any()):
             return False
         # The clusters' scores sum to zero, so they span one direction fewer than there are clusters.
         return self.clusters is None or len(columns) * self.root.shape[1] < self.clusters

@@ -55,26 +55,26 @@ def term_tests(design: Design, solution: Solution, covariance: Covariance, param
 def _wald_statistics(design: Design, solution: Solution, covariance: Covariance, groups: list[int]) -> list[_Statistic]:
     """b' V⁻¹ b for each term's estimated coefficients b, in all classes. It takes no pass over the rows."""
     assert covariance.root is not None
-    estimated = np.zeros(design.terms, bool)
-    estimated[solution.basis.kept] = True
+    root, estimated = covariance.root, set(solution.basis.kept.tolist())
+    errors = np.sqrt(np.einsum("ick,ick->ck", root, root))
+    z = np.divide(solution.estimate.coefficients, errors, out=np.zeros_like(errors), where=errors > 0)
     statistics = []
     for group in groups:
         span = design.encoding.spans[group]
-        columns = 1 + span.start + np.flatnonzero(estimated[span])
-        slopes = solution.estimate.coefficients[:, columns].ravel()
-        root = covariance.root[:, :, columns].reshape(len(covariance.root), -1)
-        statistics.append(_Statistic(len(slopes), _wald(slopes, root) if covariance.can_test(columns) else None))
+        columns = [1 + term for term in range(span.start, span.stop) if term in estimated]
+        df, chi2 = len(columns) * len(z), None
+        if covariance.can_test(columns):
+            chi2 = (
+                z.item(columns[0]) ** 2 if df == 1 else _joint(z[:, columns], root[:, :, columns] / errors[:, columns])
+            )
+        statistics.append(_Statistic(df, chi2))
     return statistics
 
 
-def _wald(slopes: Floats, root: Floats) -> float | None:
-    errors = np.sqrt(np.einsum("ij,ij->j", root, root))
-    z = slopes / errors
-    if len(z) == 1:
-        return float(z[0] ** 2)
-    standard = root / errors
-    whiten = _whitening(standard)
-    return None if whiten is None else float(np.square(whiten @ z).sum())
+def _joint(z: Floats, correlation_root: Floats) -> float | None:
+    """z' C⁻¹ z, which is the same on any scale."""
+    whiten = _whitening(correlation_root.reshape(len(correlation_root), -1))
+    return None if whiten is None else float(np.square(whiten @ z.ravel()).sum())
 
 
 def _whitening(standard: Floats) -> Floats | None:
@@ -107,6 +107,8 @@ def _upper_tail(df: int, chi2: float) -> float:
 
 def _outermost(encoding: Encoding) -> list[int]:
     """The groups that no interaction contains. A test of any other would depend on where zero or the reference is."""
+    if _is_additive(encoding):
+        return list(range(len(encoding.groups)))
     variables = [
         {factor.label(encoding.features[factor.feature]) for factor in group.factors} for group in encoding.groups
     ]
@@ -122,14 +124,18 @@ def _outermost(encoding: Encoding) -> list[int]:
     ]
 
 
+def _is_additive(encoding: Encoding) -> bool:
+    return all(len(group.factors) == 1 for group in encoding.groups)
+
+
 def _variance_inflation(design: Design, solution: Solution) -> list[float | None] | None:
     """Fox and Monette's generalised factor of each group: det(C_gg) det((C⁻¹)_gg), for the slopes' correlations C.
 
     It describes the terms, not the sampling, so C is the model's own even where the errors are robust.
     """
     encoding = design.encoding
-    additive = all(len(group.factors) == 1 for group in encoding.groups)
-    if solution.root is None or design.classes > 2 or not additive or len(solution.basis.kept) < design.terms:
+    has_redundant = len(solution.basis.kept) < design.terms
+    if solution.root is None or design.classes > 2 or has_redundant or not _is_additive(encoding):
         return None
     slopes = solution.root[:, 0, 1:]
     standard = slopes / np.sqrt(np.einsum("ij,ij->j", slopes, slopes))

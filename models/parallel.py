@@ -1,17 +1,18 @@
 """Threads for array work. Each thread takes whole blocks, so BLAS is held to one thread of its own."""
 
 import functools
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from models.machine import usable_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+THREADS = min(8, usable_cores())  # Beyond eight, memory is the limit.
 _NAME = "oddsmith-blocks"
 
 

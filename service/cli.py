@@ -46,6 +46,8 @@ def main() -> None:
 
 def _serve(settings: "Settings") -> None:
     import uvicorn
+    from uvicorn.config import STARTUP_FAILURE
+    from uvicorn.supervisors import Multiprocess
 
     from service.http.access import ensure_key
     from service.monitoring import logs
@@ -62,9 +64,8 @@ def _serve(settings: "Settings") -> None:
         print(f"This server needs `Authorization: Bearer <key>`. {shown}", flush=True)
     with contextlib.ExitStack() as stack:
         if settings.workers > 1:
-            shared = str(stack.enter_context(claimed_folder()))
-            os.environ.update({SHARED_FOLDER: shared, "PROMETHEUS_MULTIPROC_DIR": shared})
-        uvicorn.run(
+            os.environ[SHARED_FOLDER] = str(stack.enter_context(claimed_folder()))
+        config = uvicorn.Config(
             "service.app:create_server_app",
             factory=True,
             host=settings.host,
@@ -79,9 +80,19 @@ def _serve(settings: "Settings") -> None:
             timeout_worker_healthcheck=30,  # On a busy machine, a worker that is starting misses the usual 5.
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=settings.keep_alive_seconds,
             timeout_graceful_shutdown=settings.drain_seconds + _ANSWER_SECONDS,
         )
+        if settings.workers > 1:
+            supervisor = Multiprocess(config, [config.bind_socket()])
+            supervisor.run()
+            has_failed = any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes)
+        else:
+            server = uvicorn.Server(config)
+            with contextlib.suppress(KeyboardInterrupt):
+                server.run()
+            has_failed = not server.started
+    if has_failed:  # `uvicorn.run` would end with status 0 when its supervisor gives up, and nothing would restart it.
+        sys.exit("oddsmith: a serving process could not start. The log above says why.")
 
 
 def _show_key(settings: "Settings") -> None:

@@ -30,6 +30,14 @@ class MethodError(OddsmithError):
     """The route exists, but not for this method."""
 
 
+class RequestTimeoutError(OddsmithError):
+    """The client stopped sending before its request was whole."""
+
+
+class HeadTooLargeError(OddsmithError):
+    """The request's URL and headers are over their limit."""
+
+
 class ConflictError(OddsmithError):
     """The request clashes with what is stored."""
 
@@ -52,9 +60,11 @@ _STATUSES: dict[type[OddsmithError], int] = {
     ForbiddenError: 403,
     NotFoundError: 404,
     MethodError: 405,
+    RequestTimeoutError: 408,
     ConflictError: 409,
     LimitError: 413,
     InvalidInputError: 422,
+    HeadTooLargeError: 431,
     UnavailableError: 503,
     StorageFullError: 507,
 }

@@ -1,17 +1,15 @@
 """Every setting. Each is also an ODDSMITH_* variable."""
 
-import contextlib
 import dataclasses
 import functools
 import ipaddress
-import os
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
 from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from models.machine import usable_memory
 from models.spec import Limits
 
 
@@ -23,15 +21,6 @@ def _split(value: Any) -> Any:
 
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 UrlPath = Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.~-]+)*$"), BeforeValidator(lambda path: path.rstrip("/"))]
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def _half_of_memory() -> ByteSize:
-    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            sizes.append(int(Path(path).read_text()))
-    return ByteSize(min(sizes) // 2)
 
 
 class Settings(BaseSettings):
@@ -43,6 +32,7 @@ class Settings(BaseSettings):
     """The sub-path under which a proxy shows the service, such as `/ml`."""
     keep_alive_seconds: PositiveInt = 75
     """Longer than proxies keep their connections, so that they never reuse a closed one."""
+    read_seconds: PositiveInt = 30
     workers: PositiveInt = 1
     registry: str = Field(default_factory=lambda: str(platformdirs.user_data_path("oddsmith") / "registry"))
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -60,6 +50,7 @@ class Settings(BaseSettings):
 
     max_body: ByteSize = ByteSize(256_000_000)
     max_upload: ByteSize = ByteSize(2_000_000_000)
+    max_answer: ByteSize = ByteSize(4_000_000_000)
     max_rows: PositiveInt = 5_000_000
     max_terms: PositiveInt = Limits.max_terms
     max_classes: PositiveInt = Limits.max_classes
@@ -71,9 +62,15 @@ class Settings(BaseSettings):
     max_work_seconds: float = Field(600, gt=0, allow_inf_nan=False)
     max_wait_seconds: float = Field(60, gt=0, allow_inf_nan=False)
     max_queued_fits: int = Field(32, ge=0, le=1_000)
-    fit_memory: ByteSize = Field(default_factory=_half_of_memory)
+    fit_memory: ByteSize = Field(default_factory=lambda: ByteSize(usable_memory() // 2))
     parallel_fits: PositiveInt = 1
     model_cache: ByteSize = ByteSize(1_000_000_000)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: Any) -> Any:
+        """Kubernetes and Docker set ODDSMITH_PORT=tcp://address:port wherever a service is named oddsmith."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
 
     @field_validator("api_key", "scoring_key")
     @classmethod

@@ -46,6 +46,8 @@ def _without(value: Any, path: tuple[str | int, ...]) -> Any:
     if len(value) > _MOST_MEMBERS:
         raise LookupError
     steps = range(len(value)) if isinstance(path[0], int) else list(value)
+    if len(set(steps)) < len(steps):  # Of a repeated key simdjson finds the first, and the general parser the last.
+        raise LookupError
     members = {step: _without(value[step], path[1:]) if step == path[0] else _plain(value[step]) for step in steps}
     return list(members.values()) if isinstance(path[0], int) else members
 

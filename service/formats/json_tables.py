@@ -1,7 +1,9 @@
 """The JSON forms of a table: records, one record, columns, split and matrix."""
 
 import functools
-from collections.abc import Sequence
+import struct
+from collections import Counter
+from collections.abc import Collection, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -14,6 +16,11 @@ from models.tables.columns import Column
 from models.tables.table import ColumnTable, MatrixTable, Table, clean_name, clean_names
 
 _NUMBER_TYPES = {int, float}
+_COLUMN_TYPES = {list, np.ndarray}
+# An absent key is a gap, so a small body can stand for a vast table. It may stand for so many cells, or so many for
+# each that it holds.
+_IMPLIED_CELLS = 2_000_000
+_IMPLIED_FOR_EACH = 100
 
 
 def table_from_json(data: Any, features: list[str] | None = None) -> Table:
@@ -35,27 +42,50 @@ def table_from_json(data: Any, features: list[str] | None = None) -> Table:
     return Lists(_matrix_names(len(data[0]), features), data)
 
 
-class Records(Table):
-    """A list of objects. A key that a row lacks is a gap."""
+class _Sparse(Table):
+    """A table sent as objects, in which an absent key is a gap. A column is made only when it is asked for."""
+
+    _objects: Collection[dict[str, Any]]
+
+    @functools.cached_property
+    def _filled_in(self) -> set[str]:
+        return set()
+
+    @functools.cached_property
+    def _cells_sent(self) -> int:
+        return sum(map(len, self._objects))
+
+    def _allow_for(self, name: str) -> None:
+        """Refuse before the gaps take far more memory than the body did."""
+        self._filled_in.add(name)
+        cells = self.rows * len(self._filled_in)
+        if cells > _IMPLIED_CELLS and cells > _IMPLIED_FOR_EACH * self._cells_sent:
+            detail = (
+                f"'data' has {self.rows:,} rows and {len(self.names):,} columns, but only {self._cells_sent:,} cells."
+                " Send a list of records that share their keys, and write null for a gap."
+            )
+            raise InvalidInputError("sparse_table", detail)
+
+
+class Records(_Sparse):
+    """A list of objects."""
 
     def __init__(self, records: list[dict[str, Any]]) -> None:
-        self._records, self.rows = records, len(records)
+        self._objects = self._records = records
+        self.rows = len(records)
 
     @functools.cached_property
     def _keys(self) -> dict[str, list[str]]:
-        """Each column's keys: rows may differ in the spaces and letter case of a name."""
-        keys = dict.fromkeys(chain.from_iterable(self._records))
-        alike: dict[str, list[str]] = {}
-        for key in keys:
-            alike.setdefault(clean_name(key).casefold(), []).append(key)
-        columns = []
-        for key in keys:
-            group = alike[clean_name(key).casefold()]
-            if len(group) == 1 or any(len(record.keys() & group) > 1 for record in self._records):
-                columns.append([key])
-            elif key == group[0]:
-                columns.append(group)
-        return dict(zip(clean_names([group[0] for group in columns]), columns, strict=True))
+        """Each column's keys: rows may differ in the spaces and letter case of a name, unless one row has both."""
+        loose = {key: clean_name(key).casefold() for key in dict.fromkeys(chain.from_iterable(self._records))}
+        distinct: set[str] = set()
+        if len(set(loose.values())) < len(loose):
+            for keys in set(map(tuple, self._records)):
+                distinct.update(name for name, count in Counter(map(loose.__getitem__, keys)).items() if count > 1)
+        columns: dict[tuple[str, str], list[str]] = {}
+        for key, name in loose.items():
+            columns.setdefault((name, key if name in distinct else ""), []).append(key)
+        return dict(zip(clean_names([keys[0] for keys in columns.values()]), columns.values(), strict=True))
 
     @property
     def names(self) -> list[str]:
@@ -66,15 +96,35 @@ class Records(Table):
             return list(map(itemgetter(name), self._records))
         except KeyError:
             keys = self._keys[name]
+        self._allow_for(name)
         if len(keys) == 1:
             return [record.get(keys[0]) for record in self._records]
-        return [next((record[key] for key in keys if key in record), None) for record in self._records]
+        spellings = set(keys)
+        return [next(map(record.get, spellings.intersection(record)), None) for record in self._records]
 
     def numbers(self, names: Sequence[str]) -> Floats | None:
         return _numbers(self._records, names)
 
     def has(self, names: Sequence[str]) -> bool:
         return bool(self._records) and all(map(self._records[0].__contains__, names))
+
+
+class Indexed(_Sparse):
+    """An object of columns, each an object from a row's label to its cell, as pandas writes by default."""
+
+    def __init__(self, columns: dict[str, dict[str, Any]]) -> None:
+        self._columns = dict(zip(clean_names(list(columns)), columns.values(), strict=True))
+        self._objects = columns.values()
+        self._index = list(dict.fromkeys(chain.from_iterable(self._objects)))
+        self.rows = len(self._index)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._columns)
+
+    def column(self, name: str) -> Column:
+        self._allow_for(name)
+        return list(map(self._columns[name].get, self._index))
 
 
 class Lists(Table):
@@ -110,24 +160,29 @@ def _numbers(rows: list[Any], keys: Sequence[Any]) -> Floats | None:
 
 
 def _matrix(cells: list[Any], width: int) -> Floats | None:
-    if not set(map(type, cells)) <= _NUMBER_TYPES:
-        return None
+    """The cells as rows × width, if each is a number or null."""
+    kinds = set(map(type, cells))
     try:
-        return np.fromiter(cells, np.float64, len(cells)).reshape(-1, width)
-    except OverflowError:
-        return None
+        if kinds <= _NUMBER_TYPES:  # Three times as fast as numpy's own conversion.
+            matrix = np.empty((len(cells) // width, width))
+            struct.pack_into(f"{len(cells)}d", matrix.data, 0, *cells)
+            return matrix
+        if kinds <= {*_NUMBER_TYPES, type(None)}:
+            return np.array(cells, np.float64).reshape(-1, width)
+    except (OverflowError, struct.error):  # An integer beyond any float.
+        pass
+    return None
 
 
 def _from_object(data: dict[str, Any]) -> Table:
     kinds = set(map(type, data.values()))
-    if kinds == {list}:
+    if kinds and kinds <= _COLUMN_TYPES:
         is_split = {"columns", "data"} <= data.keys() <= {"columns", "data", "index"}
         if is_split and set(map(type, data["data"])) <= {list}:
             return Lists(clean_names([str(name) for name in data["columns"]]), data["data"])
         return ColumnTable(list(data), list(data.values()))
     if kinds == {dict}:
-        index = list(dict.fromkeys(chain.from_iterable(data.values())))
-        return ColumnTable(list(data), [list(map(column.get, index)) for column in data.values()])
+        return Indexed(data)
     return Records([data] if data else [])
 
 

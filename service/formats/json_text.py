@@ -10,18 +10,10 @@ from service.errors import UnreadableError
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-def loads(text: bytes, what: str = "The body", exact: bool = False) -> Any:
-    """Parse JSON, with the NaN and Infinity that Python clients write.
-
-    orjson is fastest, but refuses those words and rounds integers beyond 64 bits; `exact` avoids it.
-    """
-    if not exact:
-        try:
-            return orjson.loads(text)
-        except orjson.JSONDecodeError:
-            pass
+def loads(text: bytes, what: str = "The body", exact: bool = True) -> Any:
+    """Parse JSON, with integers of any length exact, and with the NaN and Infinity that Python clients write."""
     try:
-        return pydantic_core.from_json(text.removeprefix(_BYTE_ORDER_MARK), allow_inf_nan=True)
+        return pydantic_core.from_json(text.removeprefix(_BYTE_ORDER_MARK))
     except ValueError as error:
         raise UnreadableError("invalid_json", f"{what} is not valid JSON in UTF-8: {error}.") from None
 
@@ -29,7 +21,7 @@ def loads(text: bytes, what: str = "The body", exact: bool = False) -> Any:
 def dumps(value: Any) -> bytes:
     """Write JSON. Arrays become lists, and what is not finite becomes null."""
     try:
-        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY, default=_as_list)
+        return orjson.dumps(value, _as_list, orjson.OPT_SERIALIZE_NUMPY)
     except orjson.JSONEncodeError:  # An integer beyond 64 bits.
         return pydantic_core.to_json(value, inf_nan_mode="null", fallback=_as_list)
 

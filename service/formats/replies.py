@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from service.formats.json_text import dumps
-from service.monitoring.telemetry import Tally
 
 JSON = "application/json"
 CSV = "text/csv"
@@ -20,7 +19,6 @@ class Reply:
     status: int = 200
     media_type: str = JSON
     headers: dict[str, str] | None = None
-    tally: Tally | None = None
 
     @classmethod
     def of(cls, value: Any, status: int = 200, headers: dict[str, str] | None = None) -> "Reply":
@@ -32,9 +30,9 @@ class Reply:
             self.body = self.body.read_bytes()
         return self
 
-    def set_aside(self, folder: Path) -> "Reply":
+    def set_aside(self, folder: Path | None) -> "Reply":
         """Move a large body to a scratch file, from which the serving process streams it."""
-        if isinstance(self.body, bytes) and len(self.body) > _IN_MEMORY_BYTES:
+        if folder and isinstance(self.body, bytes) and len(self.body) > _IN_MEMORY_BYTES:
             (folder / "reply").write_bytes(self.body)
             self.body = folder / "reply"
         return self

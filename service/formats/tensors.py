@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from models.errors import InvalidInputError, quote
-from models.tables.table import ColumnTable, Table, match_names
+from models.tables.cells import Label, spelling
+from models.tables.table import clean_names, match_names
 from service.errors import UnreadableError
 from service.formats.json_arrays import FROM_BYTES, loads_with_array
-from service.formats.json_tables import table_from_json
 from service.formats.json_text import loads
 from service.formats.requests import check_rows
 from service.schemas.inference import InferRequest, InputTensor
 
-_EXACT = 2**53
+_EXACT = 2**53  # A float holds every whole number up to this.
+_FEW = 256  # So few elements are quicker to handle as a list, which can be stacked with others.
 
 
 def parse_inference(body: bytes, header_length: str | None) -> tuple[InferRequest, memoryview]:
@@ -28,11 +29,52 @@ def parse_inference(body: bytes, header_length: str | None) -> tuple[InferReques
     return InferRequest.parse(loads(body[: int(header_length)])), memoryview(body)[int(header_length) :]
 
 
-def table_from_tensors(request: InferRequest, binary: memoryview, features: list[str], max_rows: int) -> Table:
+def data_from_tensors(request: InferRequest, binary: memoryview, features: list[str], max_rows: int) -> Any:
+    """The table that the tensors hold, as an object of columns or as a matrix."""
+    tensors, flats = request.inputs, _elements(request, binary, max_rows)
+    first, flat = tensors[0], flats[0]
+    if len(tensors) > 1 or (_is_column(first) and any(match_names(features, [first.name]))):
+        for tensor in tensors:
+            if not _is_column(tensor):
+                raise _bad(tensor, "must have the shape [rows] or [rows, 1]")
+        return dict(zip(clean_names([tensor.name for tensor in tensors]), flats, strict=True))
+    flat_width = 1 if len(features) == 1 else len(flat)  # A tensor with one axis is one column, or else one row.
+    width = first.shape[1] if len(first.shape) == 2 else flat_width
+    if not width:
+        raise _bad(first, "has no features")
+    if isinstance(flat, np.ndarray):
+        if flat.dtype.kind == "f" or np.array_equal(flat, flat.clip(-_EXACT, _EXACT)):
+            return flat.astype(np.float64, copy=False).reshape(-1, width)
+        flat = flat.tolist()  # These may be a category's codes, which floats would round.
+    if len(flat) == width:
+        return [flat]
+    return [flat[start : start + width] for start in range(0, len(flat), width)]
+
+
+def datatype_of(labels: list[Label]) -> str:
+    kinds = set(map(type, labels))
+    if kinds == {bool}:
+        return "BOOL"
+    if kinds == {int}:
+        return "INT64" if max(map(abs, labels)) < 2**63 else "BYTES"  # type: ignore[arg-type]
+    return "FP64" if kinds <= {int, float} else "BYTES"
+
+
+def tensor_labels(labels: list[Label]) -> list[Label]:
+    """Labels as elements of their datatype."""
+    return list(map(spelling, labels)) if datatype_of(labels) == "BYTES" else labels
+
+
+def _is_column(tensor: InputTensor) -> bool:
+    return len(tensor.shape) < 2 or tensor.shape[1] == 1
+
+
+def _elements(request: InferRequest, binary: memoryview, max_rows: int) -> list[Any]:
+    """Each tensor's elements, as a flat list or array."""
     flats = []
     for tensor in request.inputs:
         check_rows(tensor.shape[0] if tensor.shape else 1, max_rows)
-        size = (tensor.parameters or {}).get("binary_data_size")
+        size = tensor.parameters.get("binary_data_size") if tensor.parameters else None
         if size is None:
             flat = _from_json(tensor)
         elif type(size) is int and 0 <= size <= len(binary):
@@ -45,21 +87,7 @@ def table_from_tensors(request: InferRequest, binary: memoryview, features: list
     if binary:
         detail = f"{len(binary):,} bytes follow the last tensor. Give each binary tensor its binary_data_size."
         raise InvalidInputError("invalid_tensor", detail)
-
-    first, flat = request.inputs[0], flats[0]
-    is_column = [tensor.shape[1:] in ([], [1]) for tensor in request.inputs]
-    if len(flats) > 1 or (is_column[0] and any(match_names(features, [first.name]))):
-        if not all(is_column):
-            raise _bad(request.inputs[is_column.index(False)], "must have the shape [rows] or [rows, 1]")
-        return ColumnTable([tensor.name for tensor in request.inputs], flats)
-    width = first.shape[1] if len(first.shape) == 2 else 1 if len(features) == 1 else len(flat)
-    if not width:
-        raise _bad(first, "has no features")
-    if isinstance(flat, np.ndarray) and flat.dtype.kind == "i" and not np.array_equal(flat, flat.clip(-_EXACT, _EXACT)):
-        flat = flat.tolist()  # These may be a category's codes, which floats would round.
-    if isinstance(flat, np.ndarray):
-        return table_from_json(flat.astype(np.float64, copy=False).reshape(-1, width), features)
-    return table_from_json([flat[start : start + width] for start in range(0, len(flat), width)], features)
+    return flats
 
 
 def _from_json(tensor: InputTensor) -> Any:
@@ -70,7 +98,7 @@ def _from_json(tensor: InputTensor) -> Any:
         data = data.tolist()
     if not isinstance(data, list):
         raise _bad(tensor, "has no list under 'data'")
-    if not data or set(map(type, data)) != {list}:
+    if not data or type(data[0]) is not list or set(map(type, data)) != {list}:
         return data
     if len(set(map(len, data))) > 1 or tensor.shape[1:] not in ([], [len(data[0])]):
         raise _bad(tensor, f"has rows that do not fit the shape {tensor.shape}")
@@ -82,7 +110,7 @@ def _from_binary(tensor: InputTensor, raw: memoryview) -> Any:
         if tensor.datatype != "BYTES":
             dtype = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
             values = np.frombuffer(raw, dtype)
-            if dtype.kind == "b" or dtype.name == "uint64":
+            if dtype.kind == "b" or dtype.name == "uint64" or len(values) <= _FEW:
                 return values.tolist()
             return values.astype(np.float64 if dtype.kind == "f" else np.int64)
         texts, start = [], 0

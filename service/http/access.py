@@ -16,6 +16,7 @@ from service.registry.store import Store
 from service.settings import Settings, is_loopback
 
 _KEY_FILE = "api-key"
+_EXPOSED = ["location", "retry-after", "x-request-id", "oddsmith-model", "oddsmith-rows", "oddsmith-invalid-rows"]
 _PUBLIC = re.compile(r"/(|health|docs|openapi\.json|v2/health/(live|ready)|(static|docs/assets)/.*)")
 _SCORING = re.compile(r"/(predict|proba|explain|v2(/.*)?)")
 
@@ -78,8 +79,7 @@ class Cors(CORSMiddleware):
     """For the listed origins. Any other's preflight goes on to be refused, as its request would be."""
 
     def __init__(self, app: ASGIApp, origins: list[str]) -> None:
-        exposed = ["location", "retry-after", "oddsmith-model"]
-        super().__init__(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
+        super().__init__(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=_EXPOSED)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") == "OPTIONS" and not self.is_allowed_origin(Headers(scope=scope).get("origin", "")):

@@ -1,20 +1,21 @@
-"""One request in progress, and its reply."""
+"""One request in progress."""
 
 import asyncio
+import re
 from collections.abc import Awaitable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
+from starlette.types import Receive
+
+from service.http.access import Role
 from service.http.negotiation import best_type
+from service.runtime import Services
 from service.work.scratch import Scratch
 
-if TYPE_CHECKING:
-    from starlette.types import Receive
-
-    from service.http.access import Role
-    from service.runtime import Services
-
 Result = TypeVar("Result")
+
+_REQUEST_ID = re.compile(rb"[ -~]{1,200}")  # Printable ASCII, so that it cannot end its header.
 
 
 class DisconnectedError(Exception):
@@ -23,10 +24,10 @@ class DisconnectedError(Exception):
 
 @dataclass(slots=True)
 class Call:
-    services: "Services"
+    services: Services
     headers: dict[bytes, bytes]
-    receive: "Receive"
-    role: "Role"
+    receive: Receive
+    role: Role
     scratch: Scratch
 
     def header(self, name: bytes) -> str | None:
@@ -53,3 +54,9 @@ class Call:
         if abandoned:
             raise DisconnectedError
         return task.result()
+
+
+def request_id(headers: dict[bytes, bytes]) -> bytes | None:
+    """The client's `X-Request-ID`, if it is fit to be sent back."""
+    sent = headers.get(b"x-request-id")
+    return sent if sent and _REQUEST_ID.fullmatch(sent) else None

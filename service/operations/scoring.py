@@ -1,193 +1,175 @@
-"""Labels, probabilities and explanations for a table."""
+"""The one scoring operation: of /predict, /proba, /explain and Open Inference, wherever it runs."""
 
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Literal
 
-import numpy as np
-
-from models.arrays import Floats, Ints, Json
-from models.errors import InvalidInputError
-from models.evaluation.confusion import decide
+from models.arrays import Ints, Json
+from models.errors import over_limit, size_text
 from models.features.target import positive_class
-from models.insight.explanation import explain, shows_training_rows
-from models.model import Model
-from models.reading import Invalid, InvalidRowsError, Reading
-from models.tables.cells import spelling
-from models.tables.columns import Coded, Column
-from models.tables.table import ColumnTable, Table
+from models.insight.explanation import shows_training_rows
+from models.parallel import spans
+from models.reading import InvalidRowsError
+from models.tables.table import ColumnTable, MatrixTable, Table
 from service.errors import ForbiddenError
+from service.formats.json_pieces import ListFile, write_json
+from service.formats.json_tables import table_from_json
+from service.formats.json_text import dumps
 from service.formats.payload import Payload
-from service.formats.replies import CSV, JSON, Reply
-from service.formats.requests import parse_request, read_table
-from service.monitoring.telemetry import Tally
+from service.formats.replies import JSON, Reply
+from service.formats.requests import check_rows, read_table
+from service.operations.questions import Question
+from service.operations.results import Scores, values_a_row
 from service.operations.tables import reading_hints
-from service.registry.catalog import Loaded
-from service.schemas.scoring import ExplainRequest, PredictRequest, ProbaRequest, ScoreRequest
+from service.work.host import Host
 
-if TYPE_CHECKING:
-    from service.work.child import Parent
+Read = Callable[[Host, Payload], Question]
 
-_FIELDS = {PredictRequest: "predictions", ProbaRequest: "probabilities", ExplainRequest: "explanations"}
+# Costs are in multiplications, of which a core does about three a nanosecond.
+_COST_OF_A_CELL = 600  # Of reading one that arrived as a Python object, and may be text.
+_COST_OF_A_VALUE = 300  # Of writing one.
+_COST_OF_A_TABLE = 1e9  # Of loading polars, which writes CSV and Arrow.
+_BYTES_OF_A_VALUE = 20  # A probability, as JSON.
+_VALUES_IN_A_PIECE = 500_000  # About 30 MB while they are written, however many rows there are.
 
 
-@dataclass(slots=True)
-class Scores:
-    """What a request's rows scored, ready to be written as JSON or as a table."""
+class Scoring:
+    """A question's rows, checked and read. They are then scored all at once, or piece by piece."""
 
-    loaded: Loaded
-    request: ScoreRequest
-    reading: Reading
-    probabilities: Floats
-    threshold: float | None
-    _predicted: Ints | None = None
+    __slots__ = ("_host", "_question", "_values", "kept", "reading", "table", "threshold")
 
-    @property
-    def field(self) -> str:
-        return _FIELDS[type(self.request)]
+    def __init__(self, host: Host, question: Question, is_admin: bool) -> None:
+        self._host, self._question = host, question
+        model, options = question.loaded.model, question.options
+        if "explanations" in options.results and not is_admin and shows_training_rows(model):
+            detail = "A nearest-neighbour explanation shows training rows, which the scoring key may not see."
+            raise ForbiddenError("scoring_key_only", detail)
+        self.threshold = model.threshold
+        if options.threshold is not None:
+            positive_class(model.classes, None, options.threshold)  # Refuses a threshold among more than two.
+            self.threshold = options.threshold
+        self.table = self._read_table()
+        self._values = values_a_row(model, options)
+        self.kept = self._find_kept(options.keep) if options.keep else {}
+        """The column that each name in `keep` means."""
+        self._announce_cost()
+        self.reading = model.reader.read(self.table, options.invalid)
 
-    @property
-    def predicted(self) -> Ints:
-        if self._predicted is None:
-            self._predicted = decide(self.probabilities, self.loaded.model.positive, self.threshold)
-        return self._predicted
-
-    def tally(self) -> Tally:
-        (version, model), reading = self.loaded, self.reading
-        predicted = self.predicted if reading.valid is None else self.predicted[reading.valid]
-        counts = np.bincount(predicted, minlength=len(model.classes)).tolist()
-        invalid = len({problem["row"] for problem in reading.problems}) if reading.problems else 0
-        return Tally(version.name, version.number, model.classes, counts, invalid)
-
-    def answer(self) -> Json:
-        (version, model), request, reading = self.loaded, self.request, self.reading
-        answer: Json = {"model": version.name, "version": version.number}
-        if type(request) is PredictRequest:
-            answer["predictions"] = self._valid(list(map(model.classes.__getitem__, self.predicted.tolist())))
-            answer["threshold"] = self.threshold
-        elif type(request) is ProbaRequest:
-            answer["classes"] = model.classes
-            answer["probabilities"] = self._valid(np.ascontiguousarray(self.probabilities.T))
-            if request.interval is not None:
-                limits = model.intervals(reading.frame, request.interval)
-                answer["intervals"] = self._valid(np.ascontiguousarray(limits.T))
-        else:
-            answer["explanations"] = self._valid(explain(model, reading.frame))
-        if reading.filled:
-            answer["filled"] = reading.filled
-        if request.invalid != "error":
-            answer["problems"] = reading.problems
+    def json(self) -> bytes:
+        """The answer, all at once."""
+        scores = self.whole()
+        answer = dumps(self.body(scores.as_json()))
+        scores.count()
         return answer
 
-    def columns(self) -> dict[str, Column]:
-        model, request, valid = self.loaded.model, self.request, self.reading.valid
-        codes = self.predicted.astype(np.int32)
-        columns: dict[str, Column] = {
-            "prediction": Coded(
-                [*model.classes, None], codes if valid is None else np.where(valid, codes, len(model.classes))
-            )
-        }
-        numbers: dict[str, Floats] = {}
-        if type(request) is ProbaRequest:
-            names = [f"probability_{spelling(label)}" for label in model.classes]
-            numbers = dict(zip(names, self.probabilities, strict=True))
-            if request.interval is not None:
-                numbers["interval_low"], numbers["interval_high"] = model.intervals(
-                    self.reading.frame, request.interval
-                )
-        elif type(request) is ExplainRequest:
-            columns |= _explanation_columns(model, self._valid(explain(model, self.reading.frame)))
-        columns |= {name: each if valid is None else np.where(valid, each, np.nan) for name, each in numbers.items()}
-        if self.reading.problems:
-            texts: list[str | None] = [None] * len(codes)
-            for problem in self.reading.problems:
-                earlier = texts[problem["row"]]
-                texts[problem["row"]] = f"{earlier + ' ' if earlier else ''}{problem['column']}: {problem['message']}"
-            columns["problem"] = texts
-        return columns
+    def body(self, results: Json) -> Json:
+        remarks = self.remarks()
+        for remark, by_column in self.marked().items():
+            remarks[remark] = {column: len(rows) for column, rows in by_column.items()}
+        if self._question.options.keep is not None:
+            remarks["kept"] = self.kept_cells()
+        return self._question.body(results, remarks, self.table.rows)
 
-    def _valid(self, results: Any) -> Any:
-        """One result a row, with None for the invalid."""
-        if self.reading.valid is None:
-            return results
-        results = results if isinstance(results, list) else results.tolist()
-        return [result if valid else None for result, valid in zip(results, self.reading.valid.tolist(), strict=True)]
+    def whole(self) -> Scores:
+        return Scores(self._host, self._question, self.reading, self.threshold)
+
+    def pieces(self) -> Iterator[Scores]:
+        """At least one, and each small enough for memory."""
+        row_size = max(self._values, len(self._question.loaded.model.classes))
+        for rows in spans(self.table.rows, _VALUES_IN_A_PIECE // row_size) or [slice(0, 0)]:
+            reading = self.reading if rows == slice(0, self.table.rows) else self.reading.take(rows)
+            scores = Scores(self._host, self._question, reading, self.threshold)
+            yield scores
+            scores.count()
+
+    def remarks(self) -> Json:
+        """What an answer says once, of all its rows."""
+        options, reading = self._question.options, self.reading
+        remarks: Json = {}
+        if "predictions" in options.results:
+            remarks["threshold"] = self.threshold
+        if "probabilities" in options.results:
+            remarks["classes"] = self._question.loaded.model.classes
+        if options.invalid != "error":
+            remarks["problems"], remarks["problem_count"] = reading.problems, reading.problem_count
+        return remarks
+
+    def marked(self) -> dict[str, dict[str, Ints]]:
+        """By column, the rows that an answer counts under `filled`, `outside` or `pooled`."""
+        reading = self.reading
+        if not (reading.filled_rows or reading.outside_rows or reading.pooled_rows):
+            return {}
+        marked = {"filled": reading.filled_rows, "outside": reading.outside_rows, "pooled": reading.pooled_rows}
+        return {remark: by_column for remark, by_column in marked.items() if by_column}
+
+    def kept_cells(self) -> dict[str, list[object]]:
+        return {asked: self.table.cells(name) if self.table.rows else [] for asked, name in self.kept.items()}
+
+    def _read_table(self) -> Table:
+        question, settings = self._question, self._host.settings
+        if isinstance(question.data, Path):
+            hints = reading_hints([question.loaded.model], question.request, settings, question.options.keep or ())
+            return read_table(question.data, hints)
+        table = table_from_json(question.data, question.loaded.model.encoding.names)
+        check_rows(table.rows, settings.max_rows)
+        return table
+
+    def _announce_cost(self) -> None:
+        model, rows, limit = self._question.loaded.model, self.table.rows, self._host.settings.max_answer
+        size = rows * self._values * _BYTES_OF_A_VALUE
+        if size > limit:
+            raise over_limit(f"The answer would take {size_text(size)}", size_text(limit), "max_answer", "Send parts.")
+        cells = len(model.encoding.names) + len(self.kept)
+        reading_cost = 0 if type(self.table) is MatrixTable else cells * _COST_OF_A_CELL
+        self._host.afford(rows * (reading_cost + model.row_cost + self._values * _COST_OF_A_VALUE))
+
+    def _find_kept(self, keep: tuple[str, ...] | Literal[True]) -> dict[str, str]:
+        asked = self.table.names if keep is True else list(dict.fromkeys(keep))
+        names = self.table.find(asked, "named in 'keep'") if self.table.rows else asked
+        return dict(zip(asked, names, strict=True))
 
 
-def score(loaded: Loaded, request: ScoreRequest, reading: Reading) -> Scores:
-    model = loaded.model
-    threshold = model.threshold
-    if type(request) is PredictRequest and request.threshold is not None:
-        positive_class(model.classes, None, threshold := request.threshold)
-    return Scores(loaded, request, reading, model.probabilities(reading.frame), threshold)
-
-
-class RefusedRowsError(InvalidInputError):
-    """Faulty rows under `invalid: error`, with their tally for the metrics."""
-
-    tally: Tally
-
-
-def read_rows(loaded: Loaded, table: Table, invalid: Invalid) -> Reading:
-    version, model = loaded
+def answer(host: Host, payload: Payload, read: Read, is_admin: bool, media_type: str, folder: Path | None) -> Reply:
+    """Answer one request. With a `folder`, which a child has, a long answer is written there in pieces."""
+    if media_type != JSON:
+        host.afford(_COST_OF_A_TABLE)
+    question = read(host, payload)
     try:
-        return model.reader.read(table, invalid)
+        scoring = Scoring(host, question, is_admin)
     except InvalidRowsError as error:
-        refusal = RefusedRowsError(error.code, error.detail, error.problems)
-        refusal.tally = Tally(version.name, version.number, model.classes, [0] * len(model.classes), error.rows)
-        raise refusal from None
-
-
-def answer(loaded: Loaded, request: ScoreRequest, table: Table, is_admin: bool) -> Reply:
-    scores, keep = _scored(loaded, request, table, is_admin)
-    body = scores.answer()
-    if request.keep is not None:
-        body["kept"] = {asked: table.cells(name) if table.rows else [] for asked, name in keep.items()}
-    reply = Reply.of(body)
-    reply.tally = scores.tally()
-    return reply
-
-
-def in_child(
-    parent: "Parent",
-    payload: Payload,
-    kind: type[ScoreRequest],
-    is_admin: bool,
-    media_type: str,
-    folder: Path,
-) -> Reply:
-    request = parse_request(payload, kind)
-    loaded = parent.model(request.model)
-    table = read_table(request.data, reading_hints([loaded.model], request, parent.settings, request.keep or []))
+        host.count_refused(question.loaded, error.rows)
+        raise
+    if folder is None:
+        return Reply(scoring.json())
     if media_type == JSON:
-        return answer(loaded, request, table, is_admin).set_aside(folder)
-    from service.formats.files.write import write_table
+        return _json_in_pieces(question, scoring, folder).taken_in()
+    return _table_in_pieces(question, scoring, media_type, folder).taken_in()
 
-    scores, keep = _scored(loaded, request, table, is_admin)
-    source = table if table.rows else ColumnTable(list(keep), [[] for _ in keep])
+
+def _json_in_pieces(question: Question, scoring: Scoring, folder: Path) -> Reply:
+    with contextlib.ExitStack() as files, (folder / "reply").open("wb") as out:
+        lists: Json = {
+            name: ListFile(files.enter_context((folder / name).open("w+b"))) for name in question.options.results
+        }
+        for piece in scoring.pieces():
+            for name, values in piece.as_json().items():
+                lists[name].extend(values)
+        write_json(out, scoring.body(lists))
+    return Reply(folder / "reply")
+
+
+def _table_in_pieces(question: Question, scoring: Scoring, media_type: str, folder: Path) -> Reply:
+    from service.formats.files.write import write_table  # polars stays out of the serving process.
+
+    table, reading, version = scoring.table, scoring.reading, question.loaded.version
+    source = table if table.rows else ColumnTable(list(scoring.kept), [[] for _ in scoring.kept])
+    pieces = (piece.as_columns(reading.problem_count > 0) for piece in scoring.pieces())
     with (folder / "reply").open("wb") as out:
-        write_table(out, media_type, source, list(keep.values()), scores.columns())
-    headers = {"oddsmith-model": f"{loaded.version.name}@{loaded.version.number}"}
-    media_type += "; charset=utf-8" if media_type == CSV else ""
-    return Reply(folder / "reply", 200, media_type, headers, scores.tally()).taken_in()
-
-
-def _scored(loaded: Loaded, request: ScoreRequest, table: Table, is_admin: bool) -> tuple[Scores, dict[str, str]]:
-    """The scores, and the column that each name in `keep` means."""
-    if type(request) is ExplainRequest and not is_admin and shows_training_rows(loaded.model):
-        detail = "A nearest-neighbour explanation shows training rows, which the scoring key may not see."
-        raise ForbiddenError("scoring_key_only", detail)
-    asked = list(dict.fromkeys(request.keep or ()))
-    names = table.find(asked, "named in 'keep'") if asked and table.rows else asked
-    reading = read_rows(loaded, table, request.invalid)
-    return score(loaded, request, reading), dict(zip(asked, names, strict=True))
-
-
-def _explanation_columns(model: Model, explanations: list[Json | None]) -> dict[str, Column]:
-    found = [explanation or {} for explanation in explanations]
-    columns: dict[str, Column] = {name: [each.get(name) for each in found] for name in ("class", "against", "log_odds")}
-    if not shows_training_rows(model):
-        columns["baseline"] = [each.get("baseline") for each in found]
-        for name in model.encoding.names:
-            columns[f"contribution_{name}"] = [each["contributions"][name] if each else None for each in found]
-    return columns
+        write_table(out, media_type, source, list(scoring.kept.values()), pieces)
+    headers = {
+        "oddsmith-model": f"{version.name}@{version.number}",
+        "oddsmith-rows": str(table.rows),
+        "oddsmith-invalid-rows": str(0 if reading.valid is None else reading.faulty_rows),
+    }
+    return Reply(folder / "reply", 200, media_type, headers)

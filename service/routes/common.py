@@ -1,20 +1,19 @@
 """What the routes share: the call in progress, and how a route is described in the OpenAPI schema."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Path, Request
 from fastapi.openapi.models import Example
 from pydantic import BaseModel
 
 from models.arrays import Json
-from models.model import Model
 from service.formats.payload import Payload
 from service.formats.replies import JSON, Reply
 from service.http.calls import Call
+from service.work.host import OutgrownError
 
-_INLINE_COST = 3e7  # Multiplications: a few milliseconds.
-_COST_OF_A_WRITTEN_NUMBER = 300
+Result = TypeVar("Result")
 
 
 async def _call(request: Request) -> Call:
@@ -64,20 +63,18 @@ def body_of(kind: type[BaseModel], examples: dict[str, Json], form: dict[str, st
     return {"requestBody": {"required": True, "content": content}}
 
 
-def is_short(model: Model, rows: int, numbers_written: int) -> bool:
-    """Whether scoring these rows, and writing so many numbers for each, may be done on the event loop."""
-    return rows * (model.row_cost + _COST_OF_A_WRITTEN_NUMBER * numbers_written) <= _INLINE_COST
+async def run(call: Call, operation: Callable[..., Reply], payload: Payload, *arguments: Any) -> Reply:
+    """Run `operation(host, payload, *arguments, folder)` wherever its cost allows. Only a child has a folder."""
+    try:
+        return await call.services.placement.on_loop(operation, payload, *arguments)
+    except OutgrownError:
+        pass  # Leaving the block frees what the first attempt had read.
+    return await in_child(call, operation, payload, *arguments)
 
 
-async def in_child(call: Call, operation: Callable[..., Reply], *arguments: Any) -> Reply:
-    """Run an operation off the event loop, with a scratch folder as its last argument."""
-    return await call.while_connected(call.services.pool.run(operation, *arguments, call.scratch.folder()))
-
-
-def counted(call: Call, reply: Reply) -> Reply:
-    if reply.tally:
-        call.services.telemetry.scored(reply.tally)
-    return reply
+async def in_child(call: Call, operation: Callable[..., Result], *arguments: Any) -> Result:
+    """Run `operation(parent, *arguments, folder)` off the event loop, for as long as the client waits."""
+    return await call.while_connected(call.services.placement.in_child(operation, arguments, call.scratch))
 
 
 def is_tiny(payload: Payload) -> bool:

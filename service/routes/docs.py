@@ -1,12 +1,8 @@
 """The OpenAPI schema, and its page with assets from an installed package."""
 
-import importlib.util
-from pathlib import Path
-
 from fastapi import FastAPI, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.openapi.utils import get_openapi
-from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
@@ -18,6 +14,7 @@ from service.routes.common import BODIES
 from service.schemas.base import ProblemDetails
 from service.schemas.inference import InferError
 
+ASSETS = "/docs/assets"
 _SCHEMAS = "#/components/schemas/"
 _ERRORS = {
     "4XX": "400 unreadable, 401 and 403 access, 404 unknown, 409 conflict, 413 over a limit, 422 unusable.",
@@ -25,26 +22,25 @@ _ERRORS = {
 }
 
 
-def add_docs(app: FastAPI) -> None:
-    package = importlib.util.find_spec("fastapi_offline")
-    assert package is not None and package.origin is not None
-    app.mount("/docs/assets", StaticFiles(directory=Path(package.origin).with_name("static")))
-    app.openapi = lambda: app.openapi_schema or _build_schema(app)  # type: ignore[method-assign]
+def add_docs(app: FastAPI, root_path: str) -> None:
+    app.openapi = lambda: app.openapi_schema or _build_schema(app, root_path)  # type: ignore[method-assign]
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
         return get_swagger_ui_html(
-            openapi_url="/openapi.json",
+            openapi_url=f"{root_path}/openapi.json",
             title="oddsmith API",
-            swagger_js_url="/docs/assets/swagger-ui-bundle.js",
-            swagger_css_url="/docs/assets/swagger-ui.css",
-            swagger_favicon_url="/docs/assets/favicon.png",
+            swagger_js_url=f"{root_path}{ASSETS}/swagger-ui-bundle.js",
+            swagger_css_url=f"{root_path}{ASSETS}/swagger-ui.css",
+            swagger_favicon_url=f"{root_path}{ASSETS}/favicon.png",
             swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         )
 
 
-def _build_schema(app: FastAPI) -> Json:
+def _build_schema(app: FastAPI, root_path: str) -> Json:
     schema = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
+    if root_path:
+        schema["servers"] = [{"url": root_path}]
     params = dict.fromkeys(algorithm.params for algorithm in ALGORITHMS.values())
     unseen: list[type[BaseModel]] = [*sorted(BODIES, key=str), *params, Equation, ProblemDetails, InferError]
     _, more = models_json_schema([(kind, "validation") for kind in unseen], ref_template=_SCHEMAS + "{model}")

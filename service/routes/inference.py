@@ -1,18 +1,19 @@
 """/v2: the REST routes of the Open Inference Protocol."""
 
+import functools
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version as release
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Response
 
-from service.formats.replies import Reply
+from service.formats.replies import JSON, Reply
+from service.http.access import Role
 from service.http.bodies import receive_payload
-from service.http.calls import Call
 from service.http.gateway import as_response
-from service.operations import inference
+from service.operations import inference, scoring
 from service.registry.refs import parse_ref
-from service.routes.common import CurrentCall, NamePath, body_of, counted, in_child, is_short
+from service.routes.common import CurrentCall, NamePath, body_of, run
 from service.schemas.inference import InferAnswer, InferRequest, ModelMetadata, Readiness, ServerMetadata
 
 router = APIRouter(prefix="/v2", tags=["Open Inference Protocol"])
@@ -79,17 +80,9 @@ def _model_routes(path: str, which: str, ref_from_path: Callable[..., Awaitable[
     )
     async def infer(call: CurrentCall, ref: Annotated[str, named]) -> Response:
         """One rows × features tensor, or one tensor for each feature by name; as JSON or binary."""
-        return as_response(await infer_rows(ref, call))
-
-
-async def infer_rows(ref: str, call: Call) -> Reply:
-    payload, length = await receive_payload(call), call.header(b"inference-header-content-length")
-    if payload.body is not None:
-        loaded = await call.services.catalog.get(ref)
-        request, table = inference.read(loaded, payload, length, call.services.settings.max_rows)
-        if is_short(loaded.model, table.rows, len(loaded.model.classes)):
-            return counted(call, inference.answer(loaded, request, table))
-    return counted(call, await in_child(call, inference.in_child, ref, payload, length))
+        read = functools.partial(inference.read_tensors, ref, call.header(b"inference-header-content-length"))
+        payload = await receive_payload(call)
+        return as_response(await run(call, scoring.answer, payload, read, call.role == Role.ADMIN, JSON))
 
 
 _model_routes("/models/{name}", "live", _live)

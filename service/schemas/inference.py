@@ -60,7 +60,7 @@ class InferRequest(Message):
     inputs: list[InputTensor] = Field(min_length=1)
     """The rows."""
     outputs: list[WantedOutput] | None = None
-    """By default `predict`."""
+    """By default both, `predict` first."""
 
 
 class TensorMetadata(Answer):

@@ -1,6 +1,7 @@
 """The requests and answers of the routes that score. A row that `invalid: null` let pass has a null result."""
 
-from typing import Any
+from abc import abstractmethod
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -12,6 +13,19 @@ from models.spec import Share
 from models.tables.cells import Label
 from service.schemas.fields import DATA, INVALID, MODEL, Data, Upload
 
+Result = Literal["predictions", "probabilities", "intervals", "explanations", "predict", "predict_proba"]
+"""What an answer can hold for each row. The last two are the Open Inference Protocol's outputs."""
+
+
+class Options(NamedTuple):
+    """What a request asks of its rows. Requests with equal options can be scored together."""
+
+    results: tuple[Result, ...]
+    invalid: Invalid = "error"
+    keep: tuple[str, ...] | Literal[True] | None = None
+    threshold: float | None = None
+    interval: float | None = None
+
 
 class ScoreRequest(Upload):
     """Rows to be scored."""
@@ -19,8 +33,16 @@ class ScoreRequest(Upload):
     model: str = Field(description=MODEL)
     data: Data = Field(description=DATA)
     invalid: Invalid = Field("error", description=INVALID)
-    keep: list[str] | None = None
-    """Columns to hand back untouched, such as a customer number."""
+    keep: list[str] | Literal[True] | None = None
+    """Columns to hand back untouched, such as a customer number; or true for all of them."""
+    spreadsheet: bool = False
+    """With `Accept: text/csv` and a file: answer as that file was written, so that the sender's Excel opens it."""
+
+    @abstractmethod
+    def options(self) -> Options: ...
+
+    def _kept(self) -> tuple[str, ...] | Literal[True] | None:
+        return tuple(self.keep) if isinstance(self.keep, list) else self.keep
 
 
 class PredictRequest(ScoreRequest):
@@ -29,6 +51,9 @@ class PredictRequest(ScoreRequest):
     threshold: Share | None = None
     """Two classes only: positive from this probability up. By default the model's own."""
 
+    def options(self) -> Options:
+        return Options(("predictions",), self.invalid, self._kept(), self.threshold)
+
 
 class ProbaRequest(ScoreRequest):
     """Rows to be given class probabilities."""
@@ -36,9 +61,23 @@ class ProbaRequest(ScoreRequest):
     interval: float | None = Field(None, gt=0, lt=1)
     """A confidence level such as 0.95, for a two-class logistic model with standard errors."""
 
+    def options(self) -> Options:
+        results: tuple[Result, ...] = ("probabilities",) if self.interval is None else ("probabilities", "intervals")
+        return Options(results, self.invalid, self._kept(), None, self.interval)
+
 
 class ExplainRequest(ScoreRequest):
     """Rows whose scores are to be explained."""
+
+    def options(self) -> Options:
+        return Options(("explanations",), self.invalid, self._kept())
+
+
+REQUESTS: dict[str, type[ScoreRequest]] = {
+    "/predict": PredictRequest,
+    "/proba": ProbaRequest,
+    "/explain": ExplainRequest,
+}
 
 
 class Scores(Answer):
@@ -50,8 +89,14 @@ class Scores(Answer):
     """The `keep` columns."""
     filled: dict[str, int] | None = None
     """By column, the gaps that were filled as in training, if any."""
+    outside: dict[str, int] | None = None
+    """By column, the numbers that lie beyond the training range by more than its width, if any."""
+    pooled: dict[str, int] | None = None
+    """By column, the levels that were scored with the rare or unseen ones, if any."""
     problems: list[Problem] | None = None
-    """With `invalid` set to `null` or `fill`, every faulty cell."""
+    """With `invalid` set to `null` or `fill`, the first 1,000 faulty cells."""
+    problem_count: int | None = None
+    """With `problems`, how many cells are faulty in all."""
 
 
 class Predictions(Scores):

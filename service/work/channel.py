@@ -1,4 +1,8 @@
-"""Messages between a serving process and its own child. Arrays travel beside the pickle, uncopied."""
+"""Messages between a serving process and its own child. Arrays travel beside the pickle, uncopied.
+
+`multiprocessing.connection` would block the event loop, and even on a thread it copies a large model while it holds
+the interpreter's lock, so that one-row scores would wait.
+"""
 
 import asyncio
 import pickle

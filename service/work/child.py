@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import resource
+import signal
 import socket
 import sys
 import threading
@@ -11,27 +12,36 @@ import time
 from pathlib import Path
 from typing import Any
 
+from models.arrays import Floats
 from models.errors import OddsmithError
+from models.reading import Reading
 from models.storage.state import from_state
 from service.errors import explained
 from service.monitoring import logs
+from service.monitoring.tally import Tally
 from service.registry.catalog import Loaded
 from service.registry.store import Store, open_store
+from service.registry.traffic import refusal_tally, tally_of
 from service.settings import Settings
 from service.work import channel
-from service.work.memory import reuse_freed_memory
+from service.work.host import OutgrownError
+from service.work.process import reuse_freed_memory
 
 _RETIRE_ABOVE_BYTES = 500_000_000  # Allocators keep what they once took; a new process gives it back.
 _PROGRESS_SECONDS = 0.1
+_COST_OF_A_SECOND = 3e9  # Multiplications.
 
 
 class Parent:
-    """What an operation in a child knows of, and may ask of, the serving process."""
+    """The `Host` in a child: what an operation there knows of, and may ask of, the serving process."""
 
     def __init__(self, connection: socket.socket, settings: Settings) -> None:
         self._connection, self.settings = connection, settings
         self._loaded: Loaded | None = None
         self._reported = ("", 0.0)
+        self._tally: Tally | None = None
+        self.cpu_seconds: float | None = None
+        """What the running operation may use, if its turn is for short work only."""
 
     @functools.cached_property
     def store(self) -> Store:
@@ -51,6 +61,24 @@ class Parent:
             self._loaded = Loaded(version, from_state(state))
         return self._loaded
 
+    def afford(self, cost: float) -> None:
+        if self.cpu_seconds is not None and cost > self.cpu_seconds * _COST_OF_A_SECOND:
+            raise OutgrownError
+
+    def count(self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None) -> None:
+        self._add(tally_of(loaded, reading, probabilities, threshold, drift=self.settings.drift))
+
+    def count_refused(self, loaded: Loaded, rows: int) -> None:
+        self._add(refusal_tally(loaded, rows))
+
+    def _add(self, tally: Tally) -> None:
+        self._tally = tally if self._tally is None else self._tally + tally
+
+    def report_counts(self) -> None:
+        if self._tally is not None:
+            self.ask("counted", self._tally)
+        self._tally = None
+
     def progress(self, stage: str, share: float) -> None:
         if stage != self._reported[0] or time.monotonic() > self._reported[1] + _PROGRESS_SECONDS:
             self._reported = stage, time.monotonic()
@@ -62,11 +90,16 @@ def serve(connection: socket.socket) -> None:
     logs.configure(settings.log_level)
     parent = Parent(connection, settings)
     while True:
-        operation, arguments = channel.receive(connection)
+        operation, arguments, parent.cpu_seconds = channel.receive(connection)
+        signal.setitimer(signal.ITIMER_PROF, parent.cpu_seconds or 0)  # SIGPROF ends us, even within native code.
         try:
             outcome = operation(parent, *arguments)
+        except OutgrownError as error:
+            outcome = error.with_traceback(None)
         except BaseException as error:  # A panic in a native library is no Exception.
             outcome = explained(error).with_traceback(None)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        parent.report_counts()
         shaken = isinstance(outcome, OddsmithError) and outcome.code in ("out_of_memory", "internal_error")
         channel.send(connection, ("done", (outcome, shaken or _peak_bytes() > _RETIRE_ABOVE_BYTES)))
         del operation, arguments, outcome

@@ -16,13 +16,15 @@ from service.errors import UnavailableError
 from service.registry.catalog import Catalog
 from service.settings import Settings
 from service.work import channel
+from service.work.host import OutgrownError
 
 Result = TypeVar("Result")
 Answers = Mapping[str, Callable[..., Awaitable[Any]]]
 
-_KEPT_IDLE = 3
+_KEPT_IDLE = max(2, THREADS) + 1  # One for each turn that `placement` gives out.
 _IDLE_SECONDS = 600
-_START = "import os; os.nice(19); from service.work.child import main; main()"
+_NICENESS = 5  # Beside a busy process a child then gets a quarter of a core. At 19 it would get a seventieth.
+_START = f"import os; os.nice({_NICENESS}); from service.work.child import main; main()"
 
 
 class _Child:
@@ -32,7 +34,6 @@ class _Child:
         environment = {
             name: value for name, value in os.environ.items() if not name.endswith(("API_KEY", "SCORING_KEY"))
         }
-        environment.pop("PROMETHEUS_MULTIPROC_DIR", None)
         environment |= {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         with theirs:  # In a group of its own, so that Ctrl-C lets it drain.
             self.process = subprocess.Popen(
@@ -57,22 +58,28 @@ class Pool:
         self._settings, self._catalog = settings, catalog
         self._idle: list[_Child] = []
         self._ending: set[asyncio.Future[int]] = set()
-        self._turns = asyncio.Semaphore(max(2, THREADS))
 
     async def run(self, operation: Callable[..., Result], *arguments: Any) -> Result:
-        """Run `operation(parent, *arguments)` in a child, when one of a few turns is free."""
-        async with self._turns:
-            return await self.run_now(operation, arguments, {})
+        return await self.run_now(operation, arguments, {})
 
-    async def run_now(self, operation: Callable[..., Result], arguments: tuple[Any, ...], answers: Answers) -> Result:
-        """`answers` serve the child's questions. Cancelling this kills the child."""
+    async def run_now(
+        self,
+        operation: Callable[..., Result],
+        arguments: tuple[Any, ...],
+        answers: Answers,
+        cpu_seconds: float | None = None,
+    ) -> Result:
+        """Run `operation(parent, *arguments)` in a child. Cancelling this kills the child.
+
+        `answers` serve the child's questions. Work that needs more than `cpu_seconds` raises OutgrownError.
+        """
         child = self._take(operation.__module__)
         is_new, child = child is None, child or _Child()
         answers = {"model": self._model, **answers}
         try:
             if is_new:
                 await channel.send_async(child.connection, self._settings)
-            await channel.send_async(child.connection, (operation, arguments))
+            await channel.send_async(child.connection, (operation, arguments, cpu_seconds))
             while (message := await channel.receive_async(child.connection))[0] != "done":
                 try:
                     answer = await answers[message[0]](*message[1])
@@ -87,7 +94,7 @@ class Pool:
         outcome, retire = message[1]
         child.last_operation = operation.__module__
         self._release(child, retire)
-        if isinstance(outcome, OddsmithError):
+        if isinstance(outcome, Exception):
             raise outcome
         result: Result = outcome
         return result
@@ -135,7 +142,15 @@ class Pool:
         return version, None if version.saved.file == has else to_state(model)
 
 
-def _died(status: int) -> OddsmithError:
+def _died(status: int) -> Exception:
+    if status == -signal.SIGPROF:
+        return OutgrownError()
+    if status == -signal.SIGILL:
+        detail = (
+            "This server's processor lacks instructions (AVX2) that polars, which reads and writes files, was built"
+            " for. On the server, run: pip install 'polars[rtcompat]'"
+        )
+        return OddsmithError("unsupported_processor", detail)
     if status == -signal.SIGABRT:  # How the file readers' native code gives up on a size that cannot be.
         detail = "The reader gave up on this data: the file is damaged, or too large for memory. Save it again."
         return InvalidInputError("unreadable_file", detail)

@@ -13,6 +13,7 @@ SHARED_FOLDER = "_ODDSMITH_SHARED_FOLDER"
 """The variable that tells a server's workers of the folder that they share."""
 
 _PREFIX = "oddsmith-run-"
+_WRITE_BYTES = 4_000_000  # Each write is a trip to a thread.
 
 
 @contextlib.contextmanager
@@ -68,3 +69,37 @@ class Scratch:
     async def remove(self) -> None:
         if self.made is not None:
             await asyncio.to_thread(shutil.rmtree, self.made, ignore_errors=True)
+
+
+class Spool:
+    """Bytes on their way to a scratch file, written off the event loop."""
+
+    def __init__(self, scratch: Scratch, name: str) -> None:
+        self._scratch, self._name = scratch, name
+        self._pending: list[bytes | memoryview] = []
+        self.size = self._written = 0
+
+    def add(self, chunk: bytes | memoryview) -> None:
+        self._pending.append(chunk)
+        self.size += len(chunk)
+
+    async def drain(self) -> None:
+        """Write what has been added, if there is enough of it."""
+        if self.size - self._written > _WRITE_BYTES:
+            await self.to_file()
+
+    async def finish(self, most_in_memory: int) -> bytes | Path:
+        if self.size <= most_in_memory and not self._written:
+            return b"".join(self._pending)
+        return await self.to_file()
+
+    async def to_file(self) -> Path:
+        path = self._scratch.folder() / self._name
+        chunks, self._pending, self._written = self._pending, [], self.size
+        await asyncio.to_thread(_append, path, chunks)
+        return path
+
+
+def _append(path: Path, chunks: list[bytes | memoryview]) -> None:
+    with path.open("ab") as file:
+        file.writelines(chunks)

@@ -103,12 +103,13 @@ def test_binary_categories(client, name, levels, datatype, raw, tensor_name):
     assert probabilities(response) == pytest.approx([0.75, 0.25, 0.25, 0.75])
 
 
-def test_the_version_in_the_path_scores_and_predict_is_the_default(client, name):
+def test_the_version_in_the_path_scores_and_both_outputs_are_the_default(client, name):
     for intercept in (-5, 5):
         add_equation(client, name, intercept)
     for path, version, label in (("", "2", "yes"), ("/versions/1", "1", "no")):
         answer = post(client, f"/v2/models/{name}{path}/infer", inputs=[tensor("x", [1], [0])])
-        assert (answer["model_version"], answer["outputs"]) == (version, [tensor("predict", [1], [label], "BYTES")])
+        assert (answer["model_version"], answer["outputs"][0]) == (version, tensor("predict", [1], [label], "BYTES"))
+        assert [output["name"] for output in answer["outputs"]] == ["predict", "predict_proba"]
 
 
 def test_errors_have_the_protocols_shape(client, pair):

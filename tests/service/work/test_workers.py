@@ -153,16 +153,16 @@ def test_promoting_and_deleting_under_load_fails_no_request(pair, clients, name)
 def test_prometheus_sums_over_the_workers(clients, name):
     before = [figures(client) for client in clients][-1]
     for client in clients:
-        train(client, name)
+        train(client, name, promote=client is clients[0])
         post(client, "/predict", model=name, data={"x": 1})
         post(client, "/predict", model=name, data={"x": [0, 0, 1, "text"]}, invalid="null")
         post(client, "/predict", 422, model=name, data={"x": ["text", None]})
         assert client.post("/predict", data={"model": name}, files={"data": b"x\n0\n"}).status_code == 200
     expected = {
-        f'oddsmith_rows_total{{model="{name}"}}': 2 * 5,
-        f'oddsmith_invalid_rows_total{{model="{name}"}}': 2 * 3,
-        f'oddsmith_predictions_total{{class="no",model="{name}"}}': 2 * 3,
-        f'oddsmith_predictions_total{{class="yes",model="{name}"}}': 2 * 2,
+        f'oddsmith_rows_total{{model="{name}",version="1"}}': 2 * 5,
+        f'oddsmith_invalid_rows_total{{model="{name}",version="1"}}': 2 * 3,
+        f'oddsmith_predictions_total{{class="no",model="{name}",version="1"}}': 2 * 3,
+        f'oddsmith_predictions_total{{class="yes",model="{name}",version="1"}}': 2 * 2,
         'oddsmith_requests_total{route="POST /predict",status="422"}': 2,
         'oddsmith_fits_total{state="succeeded"}': 2,
         "oddsmith_fit_seconds_count": 2,
@@ -191,5 +191,5 @@ def test_a_killed_worker_is_replaced_and_its_turn_and_figures_are_not_lost(pair,
     wait_until(lambda: not worker.is_running())
     pair.faults.release_fits()
     assert train(clients[1], name)["version"] == 2
-    assert figures(clients[1])[f'oddsmith_rows_total{{model="{name}"}}'] == 2
+    assert figures(clients[1])[f'oddsmith_rows_total{{model="{name}",version="1"}}'] == 2
     assert worker not in workers_of(pair)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from models.arrays import Floats, Ints
+from models.arrays import Bools, Floats, Ints
 from models.blocks.matrix import DenseMatrix, Matrix
 from models.features.feature import Frame
 from models.terms.encoding import Encoding
@@ -128,6 +128,12 @@ class CodedMatrix(Matrix):
         numbers = self.numbers if kept.all() else DenseMatrix(self.numbers.dense()[kept])
         return CodedMatrix(numbers, kept_before[self.number_columns[kept]], categories) if categories else numbers
 
+    def with_numbers(self, cells: Floats) -> "CodedMatrix":
+        return CodedMatrix(DenseMatrix(cells), self.number_columns, self.categories)
+
+    def part_rows(self, copies: int = 1) -> int:
+        return self.rows
+
     def _with_level_sums(self, of_numbers: Floats, values: Floats) -> Floats:
         sums = np.empty((len(values), self.width))
         sums[:, self.number_columns] = of_numbers
@@ -154,11 +160,11 @@ class TermBuilder:
     """An encoding's terms, under a first column of ones."""
 
     def __init__(self, encoding: Encoding) -> None:
-        coded = []
+        coded = coded_groups(encoding)
         self._encoding = encoding
         self._coded = [(encoding.groups[i], 1 + encoding.spans[i].start) for i in coded]
-        self._numbers, terms = without_groups(encoding, coded)
-        self.number_columns = np.append(0, 1 + terms)
+        self._numbers, terms = encoding.without(coded)
+        self.number_columns = np.concatenate([[0], 1 + terms])
         self.width = 1 + encoding.terms
         self.row_cells = len(self.number_columns) * (2 if coded else 1) + 3 * len(coded)
 
@@ -173,17 +179,6 @@ class TermBuilder:
         return CodedMatrix(DenseMatrix(cells), self.number_columns, categories)
 
 
-def without_groups(encoding: Encoding, dropped: list[int]) -> tuple[Encoding, Ints]:
-    """An encoding less some of its groups, and the former positions of the terms that are left."""
-    if not dropped:
-        return encoding, np.arange(encoding.terms)
-    is_kept = np.ones(len(encoding.groups), bool)
-    is_kept[dropped] = False
-    terms = np.flatnonzero(np.repeat(is_kept, [group.width for group in encoding.groups]))
-    groups = list(itertools.compress(encoding.groups, is_kept))
-    return replace(encoding, groups=groups, centre=encoding.centre[terms], scale=encoding.scale[terms]), terms
-
-
 def coded_groups(encoding: Encoding) -> list[int]:
     """The positions of the groups that are cheaper as codes than as cells."""
     savings = {
@@ -192,6 +187,14 @@ def coded_groups(encoding: Encoding) -> list[int]:
         if group.width >= _CODED_FROM_TERMS and group.is_indicator
     }
     return list(savings) if sum(savings.values()) >= _WORTH_CODING else []
+
+
+def coded_terms(encoding: Encoding) -> Bools:
+    """Whether each term is kept as codes."""
+    is_coded = np.zeros(encoding.terms, bool)
+    for index in coded_groups(encoding):
+        is_coded[encoding.spans[index]] = True
+    return is_coded
 
 
 def _padded(table: Floats) -> Floats:

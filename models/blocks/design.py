@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.blocks.coded import TermBuilder, without_groups
+from models.blocks.coded import TermBuilder
 from models.blocks.matrix import Builder, Matrix
 from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
@@ -101,7 +101,7 @@ class Design:
 
     def without_group(self, group: int) -> "Design":
         """The same rows, less one of the encoding's groups of terms."""
-        encoding, terms = without_groups(self.encoding, [group])
+        encoding, terms = self.encoding.without([group])
         return Design(self.rows, encoding, self.reach[terms])
 
     def on(self, rows: Rows) -> "Design":
@@ -122,6 +122,7 @@ class Design:
     def _run(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any]) -> Result:
         cells = self.builder.row_cells * max(1, self.classes // 2)
         size = int(np.clip(_BLOCK_CELLS // cells, _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
+        size = max(size, 2 * self.width**2 // cells)  # Or making each block's sandwich would outweigh filling it.
         work = Pass(functools.partial(_on_block, self.builder, self.change, function), merge, size)
         result: Result = self.rows.source.run(work, self.rows.outcomes)
         return result

@@ -42,11 +42,19 @@ class Matrix(ABC):
 
     def outer_sandwich(self, factors: Floats) -> Floats:
         """Σ (f ⊗ x)(f ⊗ x)' over the rows, for k × rows factors. Block (a, b) is the sandwich of f_a f_b."""
+        return -self.block_sandwich(-np.square(factors), factors)
+
+    def block_sandwich(self, own: Floats, factors: Floats) -> Floats:
+        """For k × rows arrays, block (a, a) is the sandwich of own_a, and block (a, b) that of −f_a f_b."""
         count = len(factors)
         blocks = np.empty((count, self.width, count, self.width))
         for a, b in itertools.combinations_with_replacement(range(count), 2):
-            blocks[a, :, b] = blocks[b, :, a] = self.sandwich(factors[a] * factors[b])
+            blocks[a, :, b] = blocks[b, :, a] = self.sandwich(own[a] if a == b else -factors[a] * factors[b])
         return blocks.reshape(count * self.width, -1)
+
+    def gram(self, weights: Floats | None) -> Floats:
+        """The sandwich, for rows that may have no weights."""
+        return self.sandwich(np.ones(self.rows) if weights is None else weights)
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of the sandwich, for k × rows weights: k × width."""
@@ -59,21 +67,36 @@ class Matrix(ABC):
         x = self.dense()
         return np.concatenate([np.einsum("in,in->n", matrix @ x[:, part], x[:, part]) for part in self.parts()])
 
+    def outer_quadratic_forms(self, matrix: Floats, factors: Floats) -> tuple[Floats, Floats]:
+        """With Q_ab = x' A_ab x for the blocks of a symmetric A: each row's Q_aa, and its Σ_b Q_ab f_b."""
+        count = len(factors)
+        blocks = matrix.reshape(count, self.width, count, self.width)
+        own = np.array([self.quadratic_form(blocks[a, :, a]) for a in range(count)])
+        along = own * factors
+        for a, b in itertools.combinations(range(count), 2):
+            form = self.quadratic_form((blocks[a, :, b] + blocks[b, :, a]) / 2)
+            along[a] += form * factors[b]
+            along[b] += form * factors[a]
+        return own, along
+
     def group_sums(self, values: Floats, groups: Ints, count: int) -> Floats:
         """Σ v ⊗ x over the rows of each group, for k × rows values: count × (k · width)."""
         x = self.dense()
         return np.hstack([membership(groups, count, row) @ x.T for row in values])
 
     def take(self, rows: Ints) -> "Matrix":
-        return DenseMatrix(self.dense().take(rows, axis=1))
+        return DenseMatrix(self.dense().take(rows, axis=1, mode="clip"))
 
     def select(self, columns: Ints) -> "Matrix":
         """Some of the columns, in rising order."""
         return DenseMatrix(self.dense().take(columns, axis=0))
 
+    def part_rows(self, copies: int = 1) -> int:
+        """Few enough rows for so many scratch copies of their cells to stay in the cache."""
+        return max(_LEAST_PART_ROWS, _CACHE_CELLS // (copies * self.width))
+
     def parts(self, copies: int = 1) -> list[slice]:
-        """Runs of rows short enough for so many scratch copies of their cells to stay in the cache."""
-        return spans(self.rows, max(_LEAST_PART_ROWS, _CACHE_CELLS // (copies * self.width)))
+        return spans(self.rows, self.part_rows(copies))
 
 
 class Builder(Protocol):
@@ -105,6 +128,9 @@ class DenseMatrix(Matrix):
             return (self._cells * weights) @ self._cells.T
         return self.outer_sandwich(np.sqrt(weights)[None])
 
+    def gram(self, weights: Floats | None) -> Floats:
+        return self._cells @ self._cells.T if weights is None else self.sandwich(weights)
+
     def dense(self) -> Floats:
         return self._cells
 
@@ -115,6 +141,24 @@ class DenseMatrix(Matrix):
             scaled = (factors[:, None, part] * self._cells[:, part]).reshape(size, -1)
             total += scaled @ scaled.T  # numpy sees that this is symmetric, and does half the work.
         return total
+
+    def block_sandwich(self, own: Floats, factors: Floats) -> Floats:
+        total = -self.outer_sandwich(factors)
+        blocks = total.reshape(len(own), self.width, len(own), self.width)
+        for a, weights in enumerate(own):
+            blocks[a, :, a] = self.sandwich(weights)
+        return total
+
+    def outer_quadratic_forms(self, matrix: Floats, factors: Floats) -> tuple[Floats, Floats]:
+        count = len(factors)
+        blocks = matrix.reshape(count, self.width, count, self.width)
+        own = np.array([self.quadratic_form(blocks[a, :, a]) for a in range(count)])
+        along = np.empty_like(own)
+        for part in self.parts(count):
+            x = self._cells[:, part]
+            products = matrix @ (factors[:, None, part] * x).reshape(len(matrix), -1)
+            along[:, part] = np.einsum("ain,in->an", products.reshape(count, self.width, -1), x)
+        return own, along
 
 
 def membership(groups: Ints, count: int, values: Floats) -> "scipy.sparse.csc_array":

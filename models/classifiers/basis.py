@@ -1,88 +1,115 @@
-"""Which terms a fit can use, and coordinates in which its equations are well conditioned."""
+"""The terms that a fit uses, in coordinates in which its equations are well conditioned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
 from models.account.notes import Note
 from models.arrays import Floats, Ints
-from models.blocks.design import Block, Design
+from models.blocks.coded import CodedMatrix
+from models.blocks.design import Design
 from models.blocks.matrix import DenseMatrix, Matrix
-from models.classifiers.moments import Moments, magnitude
+from models.classifiers.moments import Moments
 from models.errors import listing
 
-_WELL_CONDITIONED = 1e-6  # The least share of a term's variance left by the others that X'X can resolve.
-_DEPENDENT = 1e-10  # A term is determined by earlier ones if they leave less of its spread than this,
-_DATA_ROUNDING = 1e-14  # or no more than the rounding of the numbers involved, written with 15 digits.
+_LISTED_TERMS = 50
 
 
 @dataclass(frozen=True)
 class Basis:
-    """The coordinates z = rotation' ((x[kept] − mean) / spread), under a first row of ones."""
+    """The coordinates z = rotation · (1, x[kept]), of which the first is the ones.
+
+    Blocks are never centred or scaled, which would cost a copy and undo their codes. Whatever is defined on
+    standardised terms converts its sums and its answer instead.
+    """
 
     terms: int
     kept: Ints
     mean: Floats
+    """Of each coordinate but the ones."""
     spread: Floats
     rotation: Floats | None = None
+    """None for the terms themselves. A square one leaves coded terms as they are."""
 
     def __call__(self, x: Matrix) -> Matrix:
-        z = x.dense().take(np.append(0, 1 + self.kept), axis=0)
-        z[1:] -= self.mean[:, None]
-        z[1:] /= self.spread[:, None]
-        return DenseMatrix(z if self.rotation is None else np.concatenate([z[:1], self.rotation.T @ z[1:]]))
+        x = x if len(self.kept) == self.terms else x.select(self.columns)
+        if self.rotation is None:
+            return x
+        if isinstance(x, CodedMatrix) and len(self.rotation) == x.width:
+            return x.with_numbers(x.matvec(self.rotation[x.number_columns]))
+        return DenseMatrix(x.matvec(self.rotation))
 
     @property
     def size(self) -> int:
-        return len(self.kept) if self.rotation is None else self.rotation.shape[1]
+        """The coordinates but the ones."""
+        return len(self.spread)
 
-    def standard(self) -> "Basis":
-        """The standardised terms themselves, on which penalties and shrinkage are defined."""
-        return replace(self, rotation=None)
+    @property
+    def columns(self) -> Ints:
+        """The columns of a block that are kept."""
+        return np.concatenate([[0], 1 + self.kept])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the coordinates are the design's own."""
+        return self.rotation is None and self.size == self.terms
+
+    def of(self, design: Design) -> Design:
+        """A design in these coordinates."""
+        return design if self.is_plain else design.changed(self)
 
     def subset(self, positions: Ints) -> "Basis":
+        """Some of the terms, without a rotation."""
         return Basis(self.terms, self.kept[positions], self.mean[positions], self.spread[positions])
 
-    def slopes(self, slopes: Floats) -> Floats:
-        """Slopes on z (in the last axis) as slopes on the design's terms."""
-        restored = np.zeros((*slopes.shape[:-1], self.terms))
-        restored[..., self.kept] = (slopes if self.rotation is None else slopes @ self.rotation.T) / self.spread
+    def restore(self, coefficients: Floats) -> Floats:
+        """Coefficients on z (in the last axis) as the same on the design's terms."""
+        if self.is_plain:
+            return coefficients
+        restored = np.zeros((*coefficients.shape[:-1], 1 + self.terms))
+        restored[..., self.columns] = coefficients if self.rotation is None else coefficients @ self.rotation
         return restored
 
-    def restore(self, coefficients: Floats) -> Floats:
-        """An intercept and slopes on z (in the last axis) as the same on the design's terms."""
-        slopes = self.slopes(coefficients[..., 1:])
-        intercept = coefficients[..., 0] - slopes[..., self.kept] @ self.mean
-        return np.concatenate([intercept[..., None], slopes], axis=-1)
+    def adopt(self, coefficients: Floats) -> Floats:
+        """The reverse of `restore`, for a square rotation. Terms that are not kept are passed over."""
+        kept = coefficients[..., self.columns]
+        if self.rotation is None:
+            return kept
+        return np.linalg.solve(self.rotation.T, kept.reshape(-1, 1 + self.size).T).T.reshape(kept.shape)
+
+    def from_standard(self, coefficients: Floats) -> Floats:
+        """Coefficients (in the last axis) on standardised coordinates, as the same on z."""
+        slopes = coefficients[..., 1:] / self.spread
+        return np.concatenate([(coefficients[..., 0] - slopes @ self.mean)[..., None], slopes], axis=-1)
+
+    def to_standard(self, coefficients: Floats) -> Floats:
+        intercepts = coefficients[..., 0] + coefficients[..., 1:] @ self.mean
+        return np.concatenate([intercepts[..., None], coefficients[..., 1:] * self.spread], axis=-1)
+
+    def standardise_sums(self, sums: Floats) -> None:
+        """Turn sums of z (in the last axis) into those of the standardised coordinates, in place."""
+        sums[..., 1:] -= sums[..., :1] * self.mean
+        sums[..., 1:] /= self.spread
+
+    def slopes(self, slopes: Floats) -> Floats:
+        """Slopes (in the last axis) on standardised coordinates, as slopes on the design's terms."""
+        no_intercept = np.zeros((*slopes.shape[:-1], 1))
+        return self.restore(np.concatenate([no_intercept, slopes / self.spread], axis=-1))[..., 1:]
 
     def notes(self, design: Design) -> list[Note]:
-        names = np.delete(np.array(design.encoding.term_names, object), self.kept)
-        message = f"Terms that are constant, or that earlier ones determine, were left out: {listing(names, 50)}."
-        return [Note(code="aliased", message=message)] if len(names) else []
+        if len(self.kept) == self.terms:
+            return []
+        names = listing(np.delete(np.array(design.encoding.term_names, object), self.kept), _LISTED_TERMS)
+        message = f"Terms that are constant, or that earlier ones determine, were left out: {names}."
+        return [Note(code="aliased", message=message)]
 
 
 def varying_terms(design: Design, moments: Moments) -> Basis:
     """Every term that is not constant."""
     spread = moments.spread(design)
-    kept = np.flatnonzero(spread)
+    kept = spread.nonzero()[0]
     return Basis(design.terms, kept, moments.mean[kept], spread[kept])
-
-
-def independent_terms(design: Design, moments: Moments) -> Basis:
-    """As R does, leave out each term that earlier ones determine; whiten the rest if they nearly do.
-
-    With no more rows than terms that would drop the later terms for no fault of theirs, so all stay.
-    """
-    basis = varying_terms(design, moments)
-    if is_wide(design) or is_well_conditioned(correlation(moments, basis)):
-        return basis
-    # X'X squares the condition number, so decide on the triangle of a QR decomposition instead.
-    triangle = design.changed(basis).sum(_triangle, _merge_triangles)[1:, 1:] / np.sqrt(design.total)
-    noise = _DATA_ROUNDING * magnitude(design, moments.mean)[basis.kept] / basis.spread
-    positions, inverse = _orthogonalise(triangle, noise)
-    basis = basis.subset(positions)
-    return basis if is_well_conditioned(correlation(moments, basis)) else replace(basis, rotation=inverse)
 
 
 def is_wide(design: Design) -> bool:
@@ -90,51 +117,10 @@ def is_wide(design: Design) -> bool:
     return design.total <= design.terms + 1
 
 
-def correlation(moments: Moments, basis: Basis) -> Floats:
-    return np.asarray(moments.covariance()[np.ix_(basis.kept, basis.kept)] / np.outer(basis.spread, basis.spread))
-
-
 def inverse_root(matrix: Floats) -> Floats | None:
     """A lower triangle R with R'R the inverse of a symmetric matrix; None if it is not positive definite."""
     if not len(matrix):
         return matrix
-    factor, failed = scipy.linalg.lapack.dpotrf(matrix, lower=True)
-    return None if failed else np.ascontiguousarray(scipy.linalg.lapack.dtrtri(factor, lower=True)[0])
-
-
-def is_well_conditioned(correlations: Floats) -> bool:
-    root = inverse_root(correlations)
-    return root is not None and bool((np.square(root).sum(axis=0) < 1 / _WELL_CONDITIONED).all())
-
-
-def _triangle(block: Block) -> Floats:
-    rows = block.x.dense() if block.weights is None else block.x.dense() * np.sqrt(block.weights)
-    return _upper(rows.T)
-
-
-def _merge_triangles(first: Floats, second: Floats) -> Floats:
-    return _upper(np.concatenate([first, second]))
-
-
-def _upper(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
-
-
-def _orthogonalise(columns: Floats, noise: Floats) -> tuple[Ints, Floats]:
-    """Gram-Schmidt in order on unit columns: those kept, and the matrix that makes them orthonormal."""
-    count = columns.shape[1]
-    axes, inverse = np.zeros((count, len(columns))), np.zeros((count, count))
-    kept: list[int] = []
-    for position, column in enumerate(columns.T):
-        rank = len(kept)
-        residual, along = column, np.zeros(rank)
-        for _ in range(2):  # The second round removes what rounding left of the first.
-            part = axes[:rank] @ residual
-            residual, along = residual - part @ axes[:rank], along + part
-        length = float(np.linalg.norm(residual))
-        combination = inverse[:rank, :rank] @ along
-        if length > _DEPENDENT + min(0.01, noise[position] + np.abs(combination) @ noise[kept]):
-            axes[rank] = residual / length
-            inverse[:rank, rank], inverse[rank, rank] = -combination / length, 1 / length
-            kept.append(position)
-    return np.array(kept, np.intp), inverse[: len(kept), : len(kept)]
+    # The transposes are free, and spare LAPACK two changes of layout.
+    factor, failed = scipy.linalg.lapack.dpotrf(matrix.T, lower=False)
+    return None if failed else scipy.linalg.lapack.dtrtri(factor, lower=False, overwrite_c=True)[0].T

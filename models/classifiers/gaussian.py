@@ -1,35 +1,52 @@
-"""What LDA and QDA share: normal classes, whose covariances are shrunk only if they must be."""
+"""What LDA and QDA share: normal classes, whose covariances are helped only where the rows cannot show them."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 
 from models.account.notes import Note
 from models.account.summary import Summary
-from models.arrays import Floats
+from models.arrays import Bools, Floats
 from models.blocks.design import Design
-from models.classifiers.basis import Basis, independent_terms, inverse_root
-from models.classifiers.moments import Moments, class_moments
+from models.classifiers.basis import Basis, inverse_root, varying_terms
+from models.classifiers.dependence import independent_terms
+from models.classifiers.moments import Detail, Moments, class_moments
 from models.classifiers.priors import PriorParams, class_priors
+from models.classifiers.spreads import FLAT, borrow_variances, borrowing_note, names_of, rare_flags
 from models.errors import FitError, listing
 from models.spec import Share
+from models.tables.cells import Label
 
-_SINGULAR = 1e-12  # A term is fixed within a class if the others leave less than this of its variance there,
-_CONSTANT = 1e-24  # or if that variance is this small beside its variance over all rows.
+_ROWS_A_TERM = 2  # With fewer, a covariance's smallest directions are mostly chance, and its inverse magnifies them.
+_SINGULAR = 1e-12  # A term is fixed within a class if the others leave less than this of its variance there.
+_NO_VARIANCE = 1e-10  # The same for a direction, beside its variance in all the classes.
 _LEAST_SHRINKAGE = 0.01
+_TRACE = 1e-10  # Enough shrinkage to factor the covariance of nearly dependent terms.
+_LISTED_AMOUNTS = 12
 
 
 class GaussianParams(PriorParams):
     """Parameters of LDA and QDA."""
 
     shrinkage: Share | Literal["auto"] = "auto"
-    """From 0 to 1, towards the identity on standardised terms. `auto`: none unless a covariance is singular."""
+    """From 0 to 1, towards the identity on standardised terms. `auto`: none unless a covariance has under two rows
+    a term, or is singular."""
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """What a fit on all rows decided, for its folds to follow."""
+
+    shrunk: frozenset[Label]
+    """The classes whose covariance was shrunk."""
+    rare_flags: frozenset[str]
 
 
 @dataclass(frozen=True)
 class Gaussians:
-    """Normal classes in the coordinates of `basis`."""
+    """Normal classes in the standardised coordinates of `basis`."""
 
     basis: Basis
     priors: Floats
@@ -39,6 +56,7 @@ class Gaussians:
     shrinkage: list[float]
     moments: Moments
     """In the design's own coordinates."""
+    remedies: Remedies
     notes: list[Note]
 
     def summary(self, design: Design, **more: Any) -> Summary:
@@ -46,58 +64,126 @@ class Gaussians:
             priors=self.priors.tolist(),
             terms=[design.encoding.term_names[term] for term in self.basis.kept],
             means=design.encoding.in_units(self.moments.means)[:, self.basis.kept].tolist(),
+            shrinkage=self.shrinkage,
             **more,
         )
 
 
-def fit_gaussians(design: Design, params: GaussianParams, final: bool, *, pooled: bool) -> Gaussians:
+def fit_gaussians(
+    design: Design, params: GaussianParams, final: bool, guide: Remedies | None, *, pooled: bool
+) -> Gaussians:
     """Estimate with MASS's divisors, n − K or n_k − 1."""
     priors = class_priors(design, params, final)
-    detail: Literal["pooled", "each"] = "pooled" if pooled else "each"
+    detail: Detail = "pooled" if pooled else "each"
     moments = class_moments(design, detail)
-    basis = independent_terms(design, moments)
-    notes = basis.notes(design)
     freedom = np.array([design.total - design.classes]) if pooled else moments.counts - 1
-    divisors = np.maximum(freedom, 1)[:, None, None]
+    basis, is_shrunk = _plan(design, moments, params, guide, pooled)
+    notes = basis.notes(design)
 
-    means = (moments.means[:, basis.kept] - basis.mean) / basis.spread
-    spread = basis.spread * np.sqrt(design.total / (design.total - 1))
-    covariances = moments.scatter[:, basis.kept][:, :, basis.kept] / divisors
-    covariances /= np.outer(basis.spread, basis.spread)
-    identity = np.diag((spread / basis.spread) ** 2)
+    least = 0.0
+    if basis.rotation is not None and is_shrunk.any():  # Shrinkage is defined on the terms themselves.
+        basis, least = (
+            Basis(design.terms, basis.kept, moments.mean[basis.kept], moments.spread(design)[basis.kept]),
+            _TRACE,
+        )
+    own = moments.of(basis.kept) if basis.rotation is None else class_moments(basis.of(design), detail, basis.kept)
+    covariances = own.scatter / np.maximum(freedom, 1)[:, None, None]
+    covariances /= basis.spread * basis.spread[:, None]
 
-    if params.shrinkage in ("auto", 0):
-        exact = None if basis.rotation is None else class_moments(design.changed(basis), detail)
-        unshrunk = covariances if exact is None else exact.scatter / divisors
-        roots = [_root(c) if f >= len(c) else None for c, f in zip(unshrunk, freedom, strict=True)]
-        singular = [index for index, root in enumerate(roots) if root is None]
-        if not singular:
-            whole = [root for root in roots if root is not None]
-            means = means if exact is None else exact.means
-            return Gaussians(basis, priors, means, whole, [0.0] * len(whole), moments, notes)
-        cause = _cause(design, basis, covariances, singular, pooled)
-        if params.shrinkage == 0:
-            raise FitError("singular_covariance", f"{cause} Set 'shrinkage' to 'auto' or above 0.")
-        amounts = [_amount(covariances[i], freedom[i]) if i in singular else 0.0 for i in range(len(roots))]
-        used = ", ".join(f"{amounts[index]:.3g}" for index in singular[:12])
+    is_rare = np.zeros(design.terms, bool)
+    if not pooled and params.shrinkage != 0:
+        is_rare = rare_flags(design, moments, guide and guide.rare_flags)
+        notes += _borrow_terms(design, basis, covariances, is_rare[basis.kept])
+
+    roots = [None if shrunk else _root(each, least) for each, shrunk in zip(covariances, is_shrunk, strict=True)]
+    if not pooled and params.shrinkage == "auto":
+        for index in np.flatnonzero([root is None for root in roots] & ~is_shrunk):
+            roots[index] = _root(_with_borrowed_directions(covariances, freedom, index), least)
+            if roots[index] is not None and not any(note.code == "zero_spread" for note in notes):
+                notes.append(borrowing_note([]))
+
+    lacking = [index for index, root in enumerate(roots) if root is None]
+    amounts = [0.0] * len(roots)
+    if lacking and params.shrinkage == 0:
+        cause = _cause(design, basis, covariances, lacking, is_shrunk)
+        raise FitError("singular_covariance", f"{cause} Set 'shrinkage' to 'auto' or above 0.")
+    for index in lacking:
+        asked = params.shrinkage
+        amounts[index] = _amount(covariances[index], freedom[index]) if asked == "auto" else float(asked)
+        roots[index] = _shrunk_root(covariances[index], amounts[index], design.total)
+    if lacking and params.shrinkage == "auto":
+        used = ", ".join(f"{amounts[index]:.3g}" for index in lacking[:_LISTED_AMOUNTS])
+        cause = _cause(design, basis, covariances, lacking, is_shrunk)
         notes.append(Note(code="shrinkage", message=f"{cause} Shrinkage of {used} was applied there."))
+
+    classes = design.rows.classes
+    shrunk = classes if pooled and is_shrunk[0] else [classes[index] for index in is_shrunk.nonzero()[0]]
+    remedies = Remedies(frozenset(shrunk), frozenset(names_of(design, is_rare)))
+    means = (own.means - basis.mean) / basis.spread
+    whole = [root for root in roots if root is not None]
+    return Gaussians(basis, priors, means, whole, amounts, moments, remedies, notes)
+
+
+def _plan(
+    design: Design, moments: Moments, params: GaussianParams, guide: Remedies | None, pooled: bool
+) -> tuple[Basis, Bools]:
+    """The terms, and whether each covariance is shrunk. If all are, dependent terms stay, as under any penalty."""
+    rows = np.array([design.total]) if pooled else moments.counts
+    if params.shrinkage not in ("auto", 0):
+        return varying_terms(design, moments), np.ones(len(rows), bool)
+    basis = independent_terms(design, moments)
+    if params.shrinkage == 0:
+        return basis, np.zeros(len(rows), bool)
+    if guide is None:
+        is_shrunk = rows < _ROWS_A_TERM * basis.size
     else:
-        amounts = [float(params.shrinkage)] * len(covariances)
-
-    shrunk = []
-    for covariance, amount in zip(covariances, amounts, strict=True):
-        least = max(amount, 0 if basis.rotation is None else 1e-10)  # Nearly dependent terms need a trace.
-        root = inverse_root((1 - least) * covariance + least * identity)
-        if root is None:
-            raise FitError("singular_covariance", "A covariance is still singular. Raise 'shrinkage'.")
-        shrunk.append(root)
-    return Gaussians(basis.standard(), priors, means, shrunk, amounts, moments, notes)
+        is_shrunk = np.array([label in guide.shrunk for label in design.rows.classes[: len(rows)]])
+    return varying_terms(design, moments) if is_shrunk.all() else basis, is_shrunk
 
 
-def _root(covariance: Floats) -> Floats | None:
-    root = inverse_root(covariance) if (np.diag(covariance) > _CONSTANT).all() else None
-    if root is None or (np.square(root).sum(axis=0) * np.diag(covariance) > 1 / _SINGULAR).any():
+def _borrow_terms(design: Design, basis: Basis, covariances: Floats, is_rare: Bools) -> list[Note]:
+    """Give, in place, each term that a class cannot show the other classes' variance, and no covariance."""
+    variances = np.diagonal(covariances, axis1=1, axis2=2)
+    borrowing = borrow_variances(variances, np.ones(basis.size), design.rows.class_weights, is_rare)
+    labels, terms = (borrowing.is_borrowed & (borrowing.variances > 0)).nonzero()
+    if not len(terms):
+        return []
+    covariances[labels, terms, :] = covariances[labels, :, terms] = 0
+    covariances[labels, terms, terms] = borrowing.variances[labels, terms]
+    return [borrowing_note([design.encoding.term_names[term] for term in basis.kept[np.unique(terms)]])]
+
+
+def _with_borrowed_directions(covariances: Floats, freedom: Floats, index: int) -> Floats:
+    """One class's covariance, with the others' variance in each direction in which it has none.
+
+    So it is when the class lacks a category's first level, which has no term of its own.
+    """
+    own: Floats = covariances[index]
+    pooled = np.tensordot(freedom, covariances, 1) / max(1, freedom.sum() - freedom[index])
+    if _root(pooled) is None:
+        return own
+    variances, directions = scipy.linalg.eigh(own, pooled)
+    missing = pooled @ directions[:, variances < _NO_VARIANCE]
+    return np.asarray(own + missing @ missing.T)
+
+
+def _root(covariance: Floats, trace: float = 0.0) -> Floats | None:
+    """R with R'R the inverse; None if the covariance is singular."""
+    variances = covariance.diagonal()
+    if (variances <= FLAT).any():
         return None
+    root = inverse_root(covariance + trace * np.eye(len(covariance)) if trace else covariance)
+    if root is None or (np.einsum("ij,ij->j", root, root) * variances > 1 / _SINGULAR).any():
+        return None
+    return root
+
+
+def _shrunk_root(covariance: Floats, amount: float, rows: float) -> Floats:
+    """The target is the identity on terms standardised with the divisor n − 1."""
+    target = np.eye(len(covariance)) * rows / (rows - 1)
+    root = inverse_root((1 - amount) * covariance + max(amount, _TRACE) * target)
+    if root is None:
+        raise FitError("singular_covariance", "A covariance is still singular. Raise 'shrinkage'.")
     return root
 
 
@@ -106,16 +192,19 @@ def _amount(covariance: Floats, freedom: float) -> float:
 
     That is Ledoit and Wolf's rule, with var(s_ij) = (s_ij² + s_ii s_jj) / freedom as for normal data.
     """
-    if freedom < 1:
+    distance = np.square(covariance - np.eye(len(covariance))).sum()
+    if freedom < 1 or not distance:
         return 1.0
     noise = (np.square(covariance).sum() + np.trace(covariance) ** 2) / freedom
-    distance = np.square(covariance - np.eye(len(covariance))).sum()
     return float(np.clip(noise / distance, _LEAST_SHRINKAGE, 1))
 
 
-def _cause(design: Design, basis: Basis, covariances: Floats, singular: list[int], pooled: bool) -> str:
-    flat = (np.diagonal(covariances[singular], axis1=1, axis2=2) <= _CONSTANT).any(axis=0)
-    where = "the classes" if pooled else f"class {listing(design.rows.classes[k] for k in singular)}"
-    names = [design.encoding.term_names[term] for term in basis.kept[flat]]
+def _cause(design: Design, basis: Basis, covariances: Floats, lacking: list[int], is_shrunk: Bools) -> str:
+    pooled = len(covariances) == 1
+    where = "the classes" if pooled else f"class {listing(design.rows.classes[index] for index in lacking)}"
+    if is_shrunk[lacking].all():
+        return f"The covariance within {where} rests on under {_ROWS_A_TERM} rows a term."
+    is_flat = (np.diagonal(covariances[lacking], axis1=1, axis2=2) <= FLAT).any(axis=0)
+    names = [design.encoding.term_names[term] for term in basis.kept[is_flat]]
     why = f"{listing(names)} never varies there" if names else "it has too few rows, or dependent terms"
     return f"The covariance within {where} is singular: {why}."

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.blocks.coded import coded_groups, without_groups
+from models.blocks.coded import coded_groups
 from models.classifiers.base import Additive, in_blocks
 from models.classifiers.rowwise import row_sums, softmax
 from models.features.feature import Frame, slots
@@ -44,7 +44,7 @@ class _Scorer:
     def __init__(self, classifier: LinearInLevels, encoding: Encoding) -> None:
         levels = {index: factor for index in coded_groups(encoding) if (factor := encoding.groups[index].levels)}
         self.encoding = encoding
-        self._other_encoding, terms = without_groups(encoding, list(levels))
+        self._other_encoding, terms = encoding.without(list(levels))
         self._other = classifier.with_only(terms)
         self.row_cost = self._other.row_cost + len(terms) + len(levels) * len(classifier.slopes)
         tables = [

@@ -6,13 +6,16 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from models.arrays import Floats
+from models.arrays import Floats, Ints
+from models.blocks.coded import CodedMatrix, coded_terms
 from models.blocks.design import Block, Design
+from models.blocks.matrix import DenseMatrix, Matrix
 from models.parallel import spans
 
 Detail: TypeAlias = Literal["diagonal", "pooled", "each"]
 
 _CANCELLATION = 1e-5  # A sum of squares that loses more than this share to its mean is taken again.
+_COUNT_ROUNDING = 1e-11  # An indicator that keeps less of it than this never varies.
 _ROUNDING = 1e-15  # A spread this small beside a term's own size is rounding, not data.
 
 
@@ -32,15 +35,26 @@ class Moments:
     @functools.cached_property
     def variance(self) -> Floats:
         """Of each term over all rows, with divisor n."""
-        within = self.scatter if self.scatter.ndim == 2 else np.diagonal(self.scatter, axis1=1, axis2=2)
-        variance: Floats = within.sum(axis=0) + self.counts @ (self.means - self.mean) ** 2
+        variance: Floats = _diagonals(self.scatter).sum(axis=0) + self.counts @ (self.means - self.mean) ** 2
         return np.asarray(np.maximum(variance, 0) / self.counts.sum())
 
-    def covariance(self) -> Floats:
-        """Of the terms over all rows, with divisor n."""
-        between = (self.means - self.mean).T * np.sqrt(self.counts)
-        covariance: Floats = (self.scatter.sum(axis=0) + between @ between.T) / self.counts.sum()
-        return covariance
+    def of(self, terms: Ints) -> "Moments":
+        """Of some terms, for a scatter that is not `diagonal`."""
+        if len(terms) == len(self.mean):
+            return self
+        return Moments(self.counts, self.means[:, terms], self.scatter.take(terms, axis=1).take(terms, axis=2))
+
+    def correlation(self, terms: Ints) -> Floats:
+        """Of some terms that vary, over all rows."""
+        own = self.of(terms)
+        between = (own.means - own.mean).T * np.sqrt(own.counts)
+        products: Floats = between @ between.T
+        for scatter in own.scatter:
+            products += scatter
+        lengths = np.sqrt(products.diagonal())
+        products /= lengths
+        products /= lengths[:, None]
+        return products
 
     def spread(self, design: Design) -> Floats:
         """Each term's standard deviation (divisor n), and exactly zero for a constant one."""
@@ -53,43 +67,56 @@ def magnitude(design: Design, mean: Floats) -> Floats:
     return np.abs(design.encoding.in_units(mean)) / design.encoding.scale
 
 
-def class_moments(design: Design, detail: Detail) -> Moments:
-    """One pass about the encoding's centre, and a second about the class means only if that lost digits."""
+def class_moments(design: Design, detail: Detail, kept: Ints | None = None) -> Moments:
+    """One pass about the encoding's centre, and a second about the class means only if that lost digits.
+
+    For a design in other coordinates, `kept` gives the terms that they stand for.
+    """
+    moments, squares = _moments_about(design, detail, None)
+    is_coded = coded_terms(design.encoding)[slice(None) if kept is None else kept]
+    if ((_diagonals(moments.scatter) < _CANCELLATION * squares) & ~is_coded).any():
+        moments, squares = _moments_about(design, detail, np.where(is_coded, 0, moments.means))
+    if is_coded.any():  # Their sums are counts, so what is left of a constant one is only the weights' rounding.
+        labels, terms = (is_coded & (_diagonals(moments.scatter) <= _COUNT_ROUNDING * squares)).nonzero()
+        moments.scatter[labels, terms] = moments.scatter[labels, ..., terms] = 0
+    return moments
+
+
+def _moments_about(design: Design, detail: Detail, centres: Floats | None) -> tuple[Moments, Floats]:
+    """With the sums of squares about each class's centre, of which the scatter is what the means leave."""
     counts = design.rows.class_weights
-    means = None
-    for _ in range(2):
-        sums, squares = design.sum(functools.partial(_sums, design.classes, detail, means))
-        shift = sums / np.maximum(counts, 1e-300)[:, None]
-        if detail == "diagonal":
-            lost = sums * shift
-        else:
-            lost = (sums.T @ shift)[None] if detail == "pooled" else sums[:, :, None] * shift[:, None, :]
-        scatter = squares - lost
-        means = shift if means is None else means + shift
-        kept, whole = (a if detail == "diagonal" else np.diagonal(a, 0, 1, 2) for a in (scatter, squares))
-        if (kept >= _CANCELLATION * whole).all():
-            break
-    assert means is not None
-    return Moments(counts, means, scatter)
+    sums, products = design.sum(functools.partial(_sums, design.classes, detail, centres))
+    squares = _diagonals(products).copy()
+    shift = sums / np.maximum(counts, 1e-300)[:, None]
+    if detail == "diagonal":
+        products -= sums * shift
+    elif detail == "pooled":
+        products -= sums.T @ shift
+    else:
+        products -= sums[:, :, None] * shift[:, None, :]
+    return Moments(counts, shift if centres is None else centres + shift, products), squares
 
 
-def _sums(classes: int, detail: Detail, means: Floats | None, block: Block) -> tuple[Floats, Floats]:
-    x = block.x.dense()
-    x = x if means is None else x - np.pad(means.T, ((1, 0), (0, 0)))[:, block.labels]
+def _diagonals(scatter: Floats) -> Floats:
+    return scatter if scatter.ndim == 2 else np.diagonal(scatter, axis1=1, axis2=2)
+
+
+def _sums(classes: int, detail: Detail, centres: Floats | None, block: Block) -> tuple[Floats, Floats]:
+    x = block.x if centres is None else _centred(block.x, np.pad(centres.T, ((1, 0), (0, 0))), block.labels)
     members = block.labels == np.arange(classes)[:, None]
     if detail == "each":
-        products = np.zeros((classes, len(x), len(x)))
+        products = np.zeros((classes, x.width, x.width))
         for own, rows in zip(products, map(np.flatnonzero, members), strict=True):
-            for part in spans(len(rows), block.x.parts()[0].stop):
-                taken = x.take(rows[part], axis=1, mode="clip")
-                if block.weights is not None:
-                    taken *= np.sqrt(block.weights[rows[part]])
-                own += taken @ taken.T
-        return products[:, 0, 1:], products[:, 1:, 1:]  # The row of ones gives the sums.
-    x, shares = x[1:], block.weigh(members.astype(np.float64))
-    sums = shares @ x.T
-    if detail == "diagonal":
-        return sums, np.sum([shares[:, part] @ np.square(x[:, part]).T for part in block.x.parts()], axis=0)
-    if block.weights is not None:
-        x = x * np.sqrt(block.weights)
-    return sums, (x @ x.T)[None]
+            for part in spans(len(rows), x.part_rows()):
+                own += x.take(rows[part]).gram(None if block.weights is None else block.weights[rows[part]])
+        return products[:, 0, 1:].copy(), products[:, 1:, 1:]  # The column of ones gives the sums.
+    shares = block.weigh(members.astype(np.float64))
+    products = x.squares(shares)[:, 1:] if detail == "diagonal" else x.gram(block.weights)[None, 1:, 1:]
+    return x.rmatvec(shares)[:, 1:], products
+
+
+def _centred(x: Matrix, centres: Floats, labels: Ints) -> Matrix:
+    """Less each row's class's centre, for width × classes centres. Coded terms stay as they are."""
+    if isinstance(x, CodedMatrix):
+        return x.with_numbers(x.numbers.dense() - centres[x.number_columns][:, labels])
+    return DenseMatrix(x.dense() - centres[:, labels])

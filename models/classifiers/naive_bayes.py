@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import Field
 
-from models.account.notes import Note
 from models.account.summary import LevelTable, Summary
 from models.arrays import Floats, Ints
 from models.blocks.design import Design
@@ -16,11 +15,12 @@ from models.classifiers.lookups import LinearInLevels
 from models.classifiers.moments import class_moments
 from models.classifiers.priors import PriorParams, class_priors
 from models.classifiers.rowwise import row_products, row_sums
-from models.errors import listing
+from models.classifiers.spreads import borrow_variances, borrowing_note, names_of, rare_flags
 from models.tables.cells import Label
 from models.terms.encoding import Encoding
 
-_SPREAD_FLOOR = 1e-3  # In place of a zero spread, as a share of the term's spread over all rows.
+_SPREAD_FLOOR = 1e-3  # For a term that varies within no class, as a share of its spread over all rows.
+_ROUNDING = 1e-12  # A level with less of its class than this has no rows.
 _ZERO_SHARE = 1e-3  # e1071's `threshold`: in place of a zero in a table, which needs `laplace: 0`.
 
 
@@ -78,7 +78,7 @@ class NaiveBayes(LinearInLevels):
         return float(self.log_priors[label]), (self.constants[label] + self.slopes[label] * x.T - z * z / 2).T
 
 
-def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
+def fit(design: Design, params: NaiveBayesParams, final: bool, known_flags: frozenset[str] | None = None) -> Fitted:
     encoding = design.encoding
     priors = class_priors(design, params, final)
     moments = class_moments(design, "diagonal")
@@ -86,16 +86,19 @@ def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
     is_number = ~encoding.is_indicator
 
     overall = moments.spread(design)
-    deviations = np.sqrt(np.maximum(moments.scatter, 0) / np.maximum(counts - 1, 1))
+    variances = np.maximum(moments.scatter, 0) / np.maximum(counts - 1, 1)
     informative = is_number & (overall > 0)
-    flat = informative & (deviations <= 1e-12 * overall)
-    spreads = np.where(informative, np.where(flat, _SPREAD_FLOOR * overall, deviations), 1.0)
+    is_rare = rare_flags(design, moments, known_flags) & informative
+    borrowing = borrow_variances(variances, overall**2, moments.counts, is_rare)
+    spreads = np.where(borrowing.variances > 0, np.sqrt(borrowing.variances), _SPREAD_FLOOR * overall)
+    spreads = np.where(informative, spreads, 1.0)
     constants, slopes = -np.log(spreads), np.zeros_like(spreads)
 
     tables = []
     for name, levels, terms in _tables(encoding):
-        tallies = np.rint(moments.means[:, terms] * counts)
+        tallies = moments.means[:, terms] * counts
         tallies = np.column_stack([counts[:, 0] - tallies.sum(axis=1), tallies])
+        tallies[tallies < _ROUNDING * counts] = 0
         shares = (tallies + params.laplace) / (counts + params.laplace * len(levels))
         logs = np.log(np.where(shares > 0, shares, _ZERO_SHARE))
         constants[:, terms[0]], slopes[:, terms] = logs[:, 0], logs[:, 1:] - logs[:, :1]
@@ -106,17 +109,14 @@ def fit(design: Design, params: NaiveBayesParams, final: bool) -> Fitted:
             priors=priors.tolist(),
             terms=encoding.term_names,
             means=encoding.in_units(moments.means).tolist(),
-            standard_deviations=(deviations * encoding.scale).tolist(),
+            standard_deviations=(np.sqrt(variances) * encoding.scale).tolist(),
             tables=tables,
         )
 
-    notes = []
-    if flat.any():
-        names = [encoding.term_names[term] for term in np.flatnonzero(flat.any(axis=0))]
-        message = f"{listing(names)} never varies within some class; a small spread stands in for zero there."
-        notes.append(Note(code="zero_spread", message=message))
+    borrowed = names_of(design, borrowing.is_borrowed.any(axis=0) & informative)
     classifier = NaiveBayes(np.log(priors), constants, slopes, moments.means, informative / spreads)
-    return Fitted(classifier, summary, notes)
+    refit = functools.partial(fit, params=params, final=False, known_flags=frozenset(names_of(design, is_rare)))
+    return Fitted(classifier, summary, [borrowing_note(borrowed)] if borrowed else [], refit=refit)
 
 
 def _tables(encoding: Encoding) -> list[tuple[str, list[Label], list[int]]]:

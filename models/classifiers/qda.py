@@ -1,5 +1,6 @@
 """Quadratic discriminant analysis, as MASS::qda."""
 
+import functools
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,7 +10,7 @@ from models.account.summary import Summary
 from models.arrays import Floats
 from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted
-from models.classifiers.gaussian import GaussianParams, Gaussians, fit_gaussians
+from models.classifiers.gaussian import GaussianParams, Gaussians, Remedies, fit_gaussians
 from models.classifiers.rowwise import softmax
 
 
@@ -47,12 +48,13 @@ class Quadratic(Additive):
         return float(self.constants[label] - np.square(root @ offset).sum() / 2), step * gradient
 
 
-def fit(design: Design, params: GaussianParams, final: bool) -> Fitted:
-    gaussians = fit_gaussians(design, params, final, pooled=False)
+def fit(design: Design, params: GaussianParams, final: bool, guide: Remedies | None = None) -> Fitted:
+    gaussians = fit_gaussians(design, params, final, guide, pooled=False)
     constants = np.log(gaussians.priors) + [np.log(np.diag(root)).sum() for root in gaussians.roots]
-    roots = gaussians.basis.slopes(np.array(gaussians.roots))
+    roots = np.ascontiguousarray(gaussians.basis.slopes(np.array(gaussians.roots)))
     classifier = Quadratic(constants, gaussians.moments.means, roots, gaussians.moments.mean)
-    return Fitted(classifier, lambda positive: _summary(design, gaussians), gaussians.notes)
+    refit = functools.partial(fit, params=params, final=False, guide=gaussians.remedies)
+    return Fitted(classifier, lambda positive: _summary(design, gaussians), gaussians.notes, refit=refit)
 
 
 def _summary(design: Design, gaussians: Gaussians) -> Summary:
@@ -62,7 +64,6 @@ def _summary(design: Design, gaussians: Gaussians) -> Summary:
     return gaussians.summary(
         design,
         standard_deviations=deviations[:, gaussians.basis.kept].tolist(),
-        shrinkage=gaussians.shrinkage,
     )
 
 

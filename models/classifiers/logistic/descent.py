@@ -14,6 +14,11 @@ from models.errors import FitError
 _SUFFICIENT = 1e-4  # The share of the promised decrease that a step must deliver.
 NOISE = 1e-12  # A sum over rows is not known better than this, relative.
 _HALVINGS = 60
+_LEAST_CURVING = 1e-3  # A step teaches the curvature only if it met this share of what was expected.
+_DAMPINGS = (1e-12, 1e-8, 1e-4, 1)  # Shares of the diagonal, added in turn until a curvature can be factored.
+SECANTS = 10  # The past steps that L-BFGS keeps.
+
+Solve = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Point:
     at: Floats
     value: float
     gradient: Floats
-    solve: Callable[[Floats], Floats]
+    solve: Solve
     """Multiplies by the inverse of the curvature here, or of a stand-in for it."""
     extra: Any = None
     noise: float = 0.0
@@ -33,15 +38,16 @@ def not_converged() -> FitError:
     return FitError("not_converged", detail)
 
 
-def solver(curvature: Floats) -> Callable[[Floats], Floats]:
+def solver(curvature: Floats) -> Solve:
     """Solves curvature · step = gradient, with a little added to the diagonal if rounding demands it."""
-    for damping in (0, 1e-12, 1e-8, 1e-4, 1):
-        sizes = np.abs(np.diag(curvature))
-        damped = curvature + np.diag(damping * (sizes + 1e-12 * sizes.max())) if damping else curvature
-        factor, failed = scipy.linalg.lapack.dpotrf(damped, lower=True, clean=False)
+    factor, failed = scipy.linalg.lapack.dpotrf(curvature.T, lower=True, clean=False)
+    for damping in _DAMPINGS if failed else ():
+        sizes = np.abs(curvature.diagonal())
+        damped = curvature + np.diag(damping * (sizes + NOISE * sizes.max()))
+        factor, failed = scipy.linalg.lapack.dpotrf(damped.T, lower=True, clean=False)
         if not failed:
             break
-    else:
+    if failed:
         raise not_converged()
 
     def solve(gradient: Floats) -> Floats:
@@ -71,9 +77,9 @@ def descend(
             ceiling += previous.noise
             point = evaluate(previous.at + length * step, ceiling)
             if point is not None and point.value - point.noise <= ceiling:
-                moved, turned = length * step, point.gradient - previous.gradient
-                if np.vdot(moved, turned) > 1e-3 * length**2 * -promised:
-                    history.append((moved, turned))
+                s, y = length * step, point.gradient - previous.gradient
+                if np.vdot(s, y) > _LEAST_CURVING * length**2 * -promised:
+                    history.append((s, y))
                 else:
                     history.clear()
                 break
@@ -82,12 +88,12 @@ def descend(
 
 
 def _corrected(point: Point, history: deque[tuple[Floats, Floats]]) -> Floats:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
-    direction, amounts = point.gradient, []
-    for moved, turned in reversed(history):
-        amounts.append(np.vdot(moved, direction) / np.vdot(moved, turned))
-        direction = direction - amounts[-1] * turned
+    """The two-loop recursion (Nocedal and Wright, algorithm 7.4): s is a step, and y its change in the gradient."""
+    direction, alphas = point.gradient, []
+    for s, y in reversed(history):
+        alphas.append(np.vdot(s, direction) / np.vdot(s, y))
+        direction = direction - alphas[-1] * y
     direction = point.solve(direction)
-    for (moved, turned), amount in zip(history, reversed(amounts), strict=True):
-        direction = direction + (amount - np.vdot(turned, direction) / np.vdot(moved, turned)) * moved
+    for (s, y), alpha in zip(history, reversed(alphas), strict=True):
+        direction = direction + (alpha - np.vdot(y, direction) / np.vdot(s, y)) * s
     return direction

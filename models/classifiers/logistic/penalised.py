@@ -6,7 +6,8 @@ classes every class has slopes of its own, so that none is favoured as the refer
 
 import functools
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,155 +16,225 @@ from models.blocks.design import Block, Design
 from models.blocks.rows import Fold
 from models.classifiers.basis import Basis, varying_terms
 from models.classifiers.logistic import likelihood
-from models.classifiers.logistic.descent import NOISE, not_converged, solver
+from models.classifiers.logistic.descent import NOISE, not_converged
 from models.classifiers.logistic.estimate import Estimate, null_start
+from models.classifiers.logistic.lasso import solve_lasso
+from models.classifiers.logistic.problem import helpful_sample
 from models.classifiers.moments import class_moments
 
+# A fit ends with a step that changes no standardised coefficient by more than its tolerance.
+_EXACT, _ROUGH, _SAMPLED = 1e-5, 2e-2, 1e-1
+_STAND_IN_MARGIN = 0.1  # Steps on a stand-in's curvature converge more slowly than Newton's, so they go on longer.
+_LEAST_GAIN = 1e-14  # With several classes a lasso's optimum can be a flat valley, where only the objective settles.
+_DAMPING = 1e-9  # Moving every class together changes no probability; this share of the curvature holds that still.
 _MOST_STEPS = 200
+_HALVINGS = 40
 _SCREEN_FROM_TERMS = 60
-_SAMPLE_ROWS = 20_000
+_RIDGE_AS_LASSO = 0.01  # No ridge is strong enough to zero a slope, so its path starts where this mix's would.
+_RIDGE_PATH, _LASSO_PATH = np.logspace(0, -6, 19), np.logspace(0, -3, 16)  # Shares of the first strength.
+_PATIENCE = 3  # Strengths tried beyond the best.
 
 
-class Path:
+def fit_penalised(design: Design, l1_ratio: float, strength: float | None) -> tuple[Basis, float, Estimate]:
+    """The terms, the strength (validated if none is given) and the estimate. Dependent terms stay."""
+    path = _Path(design, l1_ratio)
+    strength = strength or _validated_strength(design, path.largest_strength(), l1_ratio)
+    return path.terms, strength, path.fit(strength, _EXACT)
+
+
+class _Point(NamedTuple):
+    at: Floats
+    value: float
+    gradient: Floats
+    """Of the mean loss alone, as is the curvature."""
+    curvature: Floats | None
+
+
+@dataclass(frozen=True)
+class _Objective:
+    """A function of each class's standardised coefficients, end to end."""
+
+    design: Design
+    """In the coordinates of `basis`."""
+    basis: Basis
+    l1: float = 0.0
+    l2: float = 0.0
+
+    @functools.cached_property
+    def contrast(self) -> Floats:
+        """Takes every class's own coefficients to log-odds against the first. Two classes have only those."""
+        others = self.design.classes - 1
+        return np.eye(1) if others == 1 else np.column_stack([-np.ones(others), np.eye(others)])
+
+    @functools.cached_property
+    def _is_slope(self) -> Floats:
+        return np.tile(np.arange(1 + self.basis.size) > 0, self.contrast.shape[1]).astype(np.float64)
+
+    def log_odds(self, at: Floats) -> Floats:
+        return self.contrast @ at.reshape(-1, 1 + self.basis.size)
+
+    def evaluate(self, at: Floats, *, curvature: bool) -> _Point:
+        function = likelihood.second_order if curvature else likelihood.first_order
+        sums = self.design.sum(functools.partial(function, self.basis.from_standard(self.log_odds(at))))
+        loss, gradient, *information = (each / self.design.total for each in sums)
+        self.basis.standardise_sums(gradient)
+        slopes = at * self._is_slope
+        value = loss + self.l2 * (slopes @ slopes) / 2 + self.l1 * np.abs(slopes).sum()
+        return _Point(
+            at, value, (self.contrast.T @ gradient).ravel(), self._lifted(*information) if curvature else None
+        )
+
+    def step(self, point: _Point, curvature: Floats) -> Floats:
+        """To the exact minimum of the penalised quadratic model."""
+        ridge = self.l2 * self._is_slope
+        model = curvature.copy()
+        model[np.diag_indices_from(model)] += ridge + _DAMPING * curvature.diagonal().max()
+        linear = point.gradient + ridge * point.at - model @ point.at
+        return solve_lasso(model, linear, self.l1 * self._is_slope, point.at) - point.at
+
+    def gain(self, point: _Point, step: Floats) -> float:
+        """The fall in the value that a step promises."""
+        shrinking = self._is_slope @ (np.abs(point.at) - np.abs(point.at + step))
+        return float(self.l1 * shrinking - (point.gradient + self.l2 * self._is_slope * point.at) @ step)
+
+    def _lifted(self, information: Floats) -> Floats:
+        """The information about log-odds, as that about every class's own standardised coefficients."""
+        others, classes = self.contrast.shape
+        blocks = information.reshape(others, 1 + self.basis.size, others, -1)
+        self.basis.standardise_sums(blocks)
+        self.basis.standardise_sums(np.moveaxis(blocks, 1, -1))
+        if classes > 1:
+            for axis in (0, 2):
+                blocks = np.concatenate([-blocks.sum(axis=axis, keepdims=True), blocks], axis=axis)
+        return blocks.reshape(len(self._is_slope), -1)
+
+
+class _Path:
     """Fits at one strength after another, each starting from the last."""
 
-    def __init__(self, design: Design, basis: Basis, l1_ratio: float) -> None:
-        if l1_ratio == 0 and design.rows.count < basis.size:
-            # Ridge slopes lie in the span of the rows, and the penalty is the same on any orthonormal axes.
-            (blocks,) = design.changed(basis).sum(_terms)
-            basis = replace(basis, rotation=np.linalg.qr(np.concatenate(blocks, axis=1))[0])
-        self._design, self._basis, self._l1_ratio = design, basis, l1_ratio
-        self._changed = design.changed(basis)
-        others = design.classes - 1
-        self._contrast = np.eye(1) if others == 1 else np.column_stack([-np.ones(others), np.eye(others)])
-        self._at = np.linalg.pinv(self._contrast) @ null_start(design, 1 + basis.size)
+    def __init__(self, design: Design, l1_ratio: float) -> None:
+        self._design, self._l1_ratio = design, l1_ratio
+        self.terms = varying_terms(design, class_moments(design, "diagonal"))
+        is_narrowed = l1_ratio == 0 and design.rows.count < self.terms.size
+        self._basis = _span_of_rows(design, self.terms) if is_narrowed else self.terms
+        self._working = self._basis.of(design)
+        sample = helpful_sample(design)
+        self._sample = sample and self._basis.of(sample)
+        contrast = _Objective(self._working, self._basis).contrast
+        self._at = contrast.T @ np.linalg.solve(contrast @ contrast.T, null_start(design, 1 + self._basis.size))
 
-    def gradient(self) -> Floats:
-        _, gradient = self._changed.sum(functools.partial(likelihood.first_order, self._contrast @ self._at))
-        return self._contrast.T @ gradient / self._design.total
-
-    def start_from_sample(self, strength: float) -> None:
-        if self._design.rows.count > 4 * _SAMPLE_ROWS:
-            rough = Path(self._design.sample(_SAMPLE_ROWS), self._basis, self._l1_ratio)
-            rough.fit(strength, 1e-2)
-            self._at = rough._at
+    def largest_strength(self) -> float:
+        """Before any fit: the least strength at which every slope is zero."""
+        gradient = self._slope_gradients(_Objective(self.terms.of(self._design), self.terms), self._intercepts_alone())
+        return float(gradient.max(initial=1e-6)) / max(self._l1_ratio, _RIDGE_AS_LASSO)
 
     def fit(self, strength: float, tolerance: float) -> Estimate:
-        l1, l2 = strength * self._l1_ratio, strength * (1 - self._l1_ratio)
-        if l1 == 0 or self._basis.size < _SCREEN_FROM_TERMS:
-            self._at, steps = self._minimise(self._changed, self._at, l1, l2, tolerance)
-        else:  # Solve for the terms that can be non-zero, until no other's gradient exceeds the penalty.
-            working, steps = np.abs(self._at[:, 1:]).max(axis=0) > 0, 0
-            while True:
-                excess = np.where(working, 0, np.abs(self.gradient()[:, 1:]).max(axis=0) - l1)
-                if steps and excess.max() <= 1e-12:
-                    break
-                entering = np.argsort(-excess)[: max(_SCREEN_FROM_TERMS, working.sum())]
-                working[entering[excess[entering] > 0]] = True
-                columns = np.append(0, 1 + np.flatnonzero(working))
-                part = self._design.changed(self._basis.subset(columns[1:] - 1))
-                self._at[:, columns], more = self._minimise(part, self._at[:, columns], l1, l2, tolerance)
-                steps += more
-        return Estimate(self._basis.restore(self._contrast @ self._at), steps)
-
-    def _minimise(self, design: Design, at: Floats, l1: float, l2: float, tolerance: float) -> tuple[Floats, int]:
-        """Proximal Newton: each step solves the penalised quadratic model exactly."""
-        contrast, shape = self._contrast, at.shape
-        is_slope = np.tile(np.arange(shape[1]) > 0, shape[0]).astype(np.float64)
-
-        def evaluate(place: Floats) -> tuple[float, Floats, Floats]:
-            function = functools.partial(likelihood.second_order, contrast @ place.reshape(shape))
-            value, gradient, information = design.sum(function)
-            slopes = place * is_slope
-            value = value / design.total + l2 * (slopes @ slopes) / 2 + l1 * np.abs(slopes).sum()
-            return value, (contrast.T @ gradient).ravel() / design.total + l2 * slopes, information
-
-        place = at.ravel()
-        value, gradient, information = evaluate(place)
-        for steps in range(1, _MOST_STEPS):
-            curvature = _lifted(information / design.total, contrast)
-            # Moving every class together changes no probability; a trace of damping holds that still.
-            curvature[np.diag_indices_from(curvature)] += l2 * is_slope + 1e-9 * curvature.diagonal().max()
-            step = solve_lasso(curvature, gradient - curvature @ place, l1 * is_slope, place) - place
-            # With several classes a lasso's optimum can be a flat valley, along which only the objective settles.
-            gain = l1 * is_slope @ (np.abs(place) - np.abs(place + step)) - gradient @ step
-            if np.abs(contrast @ step.reshape(shape)).max() < tolerance or abs(gain) < 1e-14:
-                return (place + step).reshape(shape), steps
-            for halving in range(40):
-                trial = evaluate(place + step * 0.5**halving)
-                if trial[0] <= value + NOISE * value:
-                    place, (value, gradient, information) = place + step * 0.5**halving, trial
-                    break
-            else:
-                break
-        raise not_converged()
-
-
-def solve_lasso(curvature: Floats, linear: Floats, penalty: Floats, start: Floats) -> Floats:
-    """Minimise z'Hz / 2 + linear · z + penalty · |z| by an active set of signed coordinates."""
-    free = penalty == 0
-    if free.all():
-        return -solver(curvature)(linear)
-
-    def objective(z: Floats) -> float:
-        return float(z @ (curvature @ z / 2 + linear) + penalty @ np.abs(z))
-
-    z, signs = start.copy(), np.sign(start)
-    for _ in range(100 + 20 * len(z)):
-        active = np.flatnonzero(free | (signs != 0))
-        target = np.zeros_like(z)
-        target[active] = -solver(curvature[np.ix_(active, active)])((linear + penalty * signs)[active])
-        crossing = ~free & (target * signs < 0)
-        if not crossing.any():
-            z = target
-            gradient = curvature @ z + linear
-            entering = ~free & (signs == 0) & (np.abs(gradient) > penalty + 1e-13)
-            if not entering.any():
-                break
-            signs[entering] = -np.sign(gradient[entering])
-        elif (crossing & (z == 0)).any():  # Newcomers that pull the wrong way wait for a later round.
-            signs[crossing & (z == 0)] = 0
+        objective = _Objective(self._working, self._basis, strength * self._l1_ratio, strength * (1 - self._l1_ratio))
+        at, steps = self._at.ravel(), 0
+        if self._sample:
+            rough, _ = _newton(_Objective(self._sample, self._basis, objective.l1, objective.l2), at, _SAMPLED)
+            at, steps = _quasi_newton(objective, rough, tolerance)
+        elif objective.l1 and self._basis.size >= _SCREEN_FROM_TERMS:
+            at, steps = self._screened(objective, tolerance)
         else:
-            reach = np.where(crossing, z / np.where(crossing, z - target, 1), np.inf)
-            first = np.where(reach == reach.min(), 0, z + reach.min() * (target - z))
-            z = min(first, np.where(crossing, 0, target), key=objective)
-            signs = np.sign(z)
-    return z
+            end, steps = _newton(objective, at, tolerance)
+            at = end.at
+        self._at = at.reshape(self._at.shape)
+        return Estimate(self._basis.restore(self._basis.from_standard(objective.log_odds(at))), steps)
+
+    def _screened(self, objective: _Objective, tolerance: float) -> tuple[Floats, int]:
+        """Solve for the terms that can be non-zero, until no other's gradient exceeds the penalty."""
+        at, steps = self._at.copy(), 0
+        is_working = np.abs(at[:, 1:]).max(axis=0) > 0
+        while True:
+            excess = np.where(is_working, 0, self._slope_gradients(objective, at) - objective.l1)
+            if steps and excess.max() <= NOISE:
+                return at, steps
+            entering = np.argsort(-excess)[: max(_SCREEN_FROM_TERMS, is_working.sum())]
+            is_working[entering[excess[entering] > 0]] = True
+            basis, columns = self._basis.subset(np.flatnonzero(is_working)), np.append(True, is_working)
+            part = _Objective(basis.of(self._design), basis, objective.l1, objective.l2)
+            end, more = _newton(part, at[:, columns].ravel(), tolerance)
+            at[:, columns], steps = end.at.reshape(len(at), -1), steps + more
+
+    def _intercepts_alone(self) -> Floats:
+        return np.pad(self._at[:, :1], ((0, 0), (0, self.terms.size)))
+
+    @staticmethod
+    def _slope_gradients(objective: _Objective, at: Floats) -> Floats:
+        """For each term, the size of its largest gradient in any class."""
+        gradient = objective.evaluate(at.ravel(), curvature=False).gradient.reshape(at.shape)
+        return np.asarray(np.abs(gradient[:, 1:]).max(axis=0))
 
 
-def validated_strength(design: Design, basis: Basis, l1_ratio: float) -> float:
+def _newton(objective: _Objective, at: Floats, tolerance: float) -> tuple[_Point, int]:
+    """Proximal Newton: the last point evaluated, moved by the last step; and the number of steps."""
+    point = objective.evaluate(at, curvature=True)
+    for steps in range(1, _MOST_STEPS):
+        assert point.curvature is not None
+        step = objective.step(point, point.curvature)
+        if np.abs(objective.log_odds(step)).max() < tolerance or abs(objective.gain(point, step)) < _LEAST_GAIN:
+            return point._replace(at=point.at + step), steps
+        trials = (objective.evaluate(point.at + step / 2**halving, curvature=True) for halving in range(_HALVINGS))
+        ceiling = point.value * (1 + NOISE)
+        if (better := next((trial for trial in trials if trial.value <= ceiling), None)) is None:
+            break
+        point = better
+    raise not_converged()
+
+
+def _quasi_newton(objective: _Objective, rough: _Point, tolerance: float) -> tuple[Floats, int]:
+    """Steps on a sample's curvature, which BFGS corrects. Newton's take over as soon as they fail to halve."""
+    assert rough.curvature is not None
+    point, curvature = objective.evaluate(rough.at, curvature=False), rough.curvature
+    last_size, steps = np.inf, 0
+    while True:
+        s, steps = objective.step(point, curvature), steps + 1
+        size = np.abs(objective.log_odds(s)).max()
+        if size < tolerance * _STAND_IN_MARGIN:
+            return point.at + s, steps
+        if size > last_size / 2:
+            break
+        trial = objective.evaluate(point.at + s, curvature=False)
+        if not trial.value <= point.value * (1 + NOISE):
+            break
+        y, expected = trial.gradient - point.gradient, curvature @ s
+        if min(s @ y, s @ expected) > 0:
+            curvature = curvature + np.outer(y, y / (s @ y)) - np.outer(expected, expected / (s @ expected))
+        point, last_size = trial, size
+    end, more = _newton(objective, point.at, tolerance)
+    return end.at, steps + more
+
+
+def _span_of_rows(design: Design, terms: Basis) -> Basis:
+    """Ridge slopes lie in the span of the standardised rows, and the penalty is the same on any orthonormal axes."""
+    (blocks,) = terms.of(design).sum(_cells)
+    rows = np.concatenate(blocks, axis=1).T
+    terms.standardise_sums(rows)
+    axes = np.linalg.qr(rows[:, 1:].T)[0].T
+    rotation = np.vstack([np.eye(1, 1 + terms.size), terms.from_standard(np.pad(axes, ((0, 0), (1, 0))))])
+    return Basis(terms.terms, terms.kept, np.zeros(len(axes)), np.ones(len(axes)), rotation)
+
+
+def _cells(block: Block) -> tuple[list[Floats]]:
+    return ([block.x.dense()],)
+
+
+def _validated_strength(design: Design, largest: float, l1_ratio: float) -> float:
     """The strength with the least held-out loss, along a path that stops once that keeps rising."""
-    largest = float(np.abs(Path(design, basis, 1).gradient()[:, 1:]).max(initial=1e-6)) / max(l1_ratio, 0.01)
-    strengths = [float(f"{s:.3g}") for s in largest * np.logspace(0, -3 if l1_ratio else -6, 16 if l1_ratio else 19)]
+    strengths = [float(f"{strength:.3g}") for strength in largest * (_LASSO_PATH if l1_ratio else _RIDGE_PATH)]
     folds = design.rows.tuning_folds()
     if not folds:
         return strengths[len(strengths) // 3]
     losses: list[float] = []
-    for parts in zip(*(_held_out_losses(design, held, l1_ratio, strengths) for held in folds), strict=True):
+    for parts in zip(*(_held_out_losses(design, fold, l1_ratio, strengths) for fold in folds), strict=True):
         losses.append(sum(parts))
-        if len(losses) - int(np.argmin(losses)) > 3:
+        if len(losses) - int(np.argmin(losses)) > _PATIENCE:
             break
     return strengths[int(np.argmin(losses))]
 
 
-def _held_out_losses(design: Design, held: Fold, l1_ratio: float, strengths: list[float]) -> Iterator[float]:
-    training, testing = design.on(design.rows.without(held)), design.on(design.rows.only(held))
-    path = Path(training, varying_terms(training, class_moments(training, "diagonal")), l1_ratio)
+def _held_out_losses(design: Design, fold: Fold, l1_ratio: float, strengths: list[float]) -> Iterator[float]:
+    path, testing = _Path(design.on(design.rows.without(fold)), l1_ratio), design.on(design.rows.only(fold))
     for strength in strengths:
-        yield testing.sum(functools.partial(likelihood.loss, path.fit(strength, 2e-2).coefficients))[0]
-
-
-def _lifted(information: Floats, contrast: Floats) -> Floats:
-    """The information about log-odds against the first class, as information about every class's own."""
-    others, classes = contrast.shape
-    if classes == 1:
-        return information
-    width = len(information) // others
-    blocks = information.reshape(others, width, others, width)
-    for axis in (0, 2):
-        blocks = np.concatenate([-blocks.sum(axis=axis, keepdims=True), blocks], axis=axis)
-    return blocks.reshape(classes * width, classes * width)
-
-
-def _terms(block: Block) -> tuple[list[Floats]]:
-    return ([block.x.dense()[1:]],)
+        yield testing.sum(functools.partial(likelihood.loss, path.fit(strength, _ROUGH).coefficients))[0]

@@ -10,9 +10,10 @@ import numpy as np
 import scipy
 
 from models.arrays import Floats, Ints
-from models.blocks.design import Block, Design
-from models.classifiers.basis import Basis
+from models.blocks.coded import CodedMatrix, coded_groups
+from models.blocks.design import Block
 from models.classifiers.logistic.descent import not_converged
+from models.classifiers.logistic.problem import Problem
 from models.errors import listing, quote
 
 _SINGLE_TERMS_AT_STEP = 5
@@ -24,16 +25,34 @@ _ROWS_ADDED = 200
 class SeparationTest:
     """Watches Newton's steps, and runs the dearer tests only once they look suspect."""
 
-    def __init__(self, design: Design, basis: Basis, final: bool) -> None:
-        self._design, self._basis, self._final = design, basis, final
+    def __init__(self, problem: Problem, final: bool) -> None:
+        self._problem, self._final = problem, final
         self._tests = [(_SINGLE_TERMS_AT_STEP, single_term_causes), (_PROGRAM_AT_STEP, joint_causes)]
         self.causes: list[str] = []
 
-    def __call__(self, step: int, loss: float) -> bool:
-        proven = loss < np.log(2)  # Then every row is more likely right than wrong.
-        while self._tests and not self.causes and (step >= self._tests[0][0] or (proven and self._final)):
-            self.causes = self._tests.pop(0)[1](self._design, self._basis)
-        return proven or bool(self.causes)
+    def is_plain(self) -> bool:
+        """Before any step: whether a single term shows it, where large categories make that likely and cheap."""
+        return bool(coded_groups(self._problem.original.encoding)) and self._run_until(_SINGLE_TERMS_AT_STEP)
+
+    def is_shown(self, iteration: int, loss: float, step: Floats) -> bool:
+        if loss < np.log(2) * self._least_weight:  # Then every row is more likely right than wrong.
+            if self._final:
+                self.holds()  # For the names of the causes.
+            return True
+        return self._run_until(iteration)
+
+    def holds(self) -> bool:
+        return self._run_until(_PROGRAM_AT_STEP)
+
+    def _run_until(self, iteration: int) -> bool:
+        while self._tests and not self.causes and iteration >= self._tests[0][0]:
+            self.causes = self._tests.pop(0)[1](self._problem)
+        return bool(self.causes)
+
+    @functools.cached_property
+    def _least_weight(self) -> float:
+        weights = self._problem.original.rows.used_weights
+        return 1.0 if weights is None else float(weights.min())
 
     def describe(self) -> str:
         more = f"; and {len(self.causes) - 8} more" if len(self.causes) > 8 else ""
@@ -41,21 +60,20 @@ class SeparationTest:
         return f"The classes are separated, so maximum likelihood has no finite answer: {causes}{more}."
 
 
-def single_term_causes(design: Design, basis: Basis) -> list[str]:
+def single_term_causes(problem: Problem) -> list[str]:
     """Levels that lack a class, and terms that by themselves set a class apart."""
+    design, basis = problem.original, problem.basis
     encoding, classes = design.encoding, design.rows.classes
-    by_feature = {
-        group.levels.feature: list(range(span.start, span.stop))
-        for group, span in zip(encoding.groups, encoding.spans, strict=True)
-        if group.levels
+    spans = {
+        group.levels.feature: span for group, span in zip(encoding.groups, encoding.spans, strict=True) if group.levels
     }
-    groups = list(by_feature.values())
-    low, high = design.sum(functools.partial(_ranges, len(classes), groups), _merge_ranges)
+    low, high = design.sum(functools.partial(_ranges, len(classes), list(spans.values())), _merge_ranges)
 
-    names = encoding.term_names + [
-        f"{encoding.names[index]}[{(encoding.features[index].levels or [''])[0]}]" for index in by_feature
-    ]
-    kept = {*basis.kept.tolist(), *(p for group in groups for p in group), *range(design.terms, len(names))}
+    first_levels = [f"{encoding.names[index]}[{(encoding.features[index].levels or [''])[0]}]" for index in spans]
+    names = encoding.term_names + first_levels
+    # A level that other terms determine is still within the model's reach.
+    levels = (term for span in spans.values() for term in range(span.start, span.stop))
+    kept = {*basis.kept.tolist(), *levels, *range(design.terms, len(names))}
     others_low, others_high = _least_of_others(low), -_least_of_others(-high)
     below, above = high <= others_low, low >= others_high
     causes = []
@@ -71,10 +89,11 @@ def single_term_causes(design: Design, basis: Basis) -> list[str]:
     return causes
 
 
-def joint_causes(design: Design, basis: Basis) -> list[str]:
+def joint_causes(problem: Problem) -> list[str]:
     """A linear program on a working set of rows, which grows by those that its answer violates."""
-    changed, classes = design.changed(basis), design.classes
-    (sums,) = changed.sum(functools.partial(_class_sums, classes))
+    design, basis, classes = problem.design, problem.basis, problem.design.classes
+    scale = np.append(1, basis.spread)
+    sums = design.sum(functools.partial(_class_sums, classes))[0] / scale
     gain = (classes * sums - sums.sum(axis=0))[1:].ravel() / design.rows.count
     constraints = scipy.sparse.csr_array((0, gain.size))
     while True:
@@ -91,9 +110,9 @@ def joint_causes(design: Design, basis: Basis) -> list[str]:
         if -answer.fun < _SLACK:
             return []
         direction = (answer.x[: gain.size] - answer.x[gain.size :]).reshape(classes - 1, -1)
-        violated = changed.sum(functools.partial(_violations, direction), operator.iadd)
+        violated = design.sum(functools.partial(_violations, direction / scale), operator.iadd)
         if not violated:
-            slopes = basis.slopes(direction[:, 1:])[:, basis.kept] * basis.spread
+            slopes = basis.slopes(direction[:, 1:])[:, basis.kept] * design.reach[basis.kept]
             sizes = np.abs(slopes).max(axis=0)
             order = np.argsort(-sizes)[: np.count_nonzero(sizes > 1e-7 * sizes.max())]
             names = [design.encoding.term_names[term] for term in basis.kept[order]]
@@ -101,18 +120,25 @@ def joint_causes(design: Design, basis: Basis) -> list[str]:
         worst = sorted(violated, key=operator.itemgetter(0))[: max(_ROWS_ADDED, gain.size)]
         rows = np.zeros((len(worst), classes, direction.shape[1]))
         for row, (_, own, other, x) in zip(rows, worst, strict=True):
-            row[own], row[other] = x, -x
+            row[own], row[other] = x / scale, -x / scale
         constraints = scipy.sparse.vstack([constraints, scipy.sparse.csr_array(rows[:, 1:].reshape(len(rows), -1))])
 
 
-def _ranges(classes: int, groups: list[list[int]], block: Block) -> tuple[Floats, Floats]:
+def _ranges(classes: int, categories: list[slice], block: Block) -> tuple[Floats, Floats]:
     """Each class's least and greatest value of each term, and then of each category's first level."""
-    x = np.vstack([block.x.dense()[1:], *(1 - block.x.dense()[1:][group].sum(axis=0) for group in groups)])
-    parts = [x.take(np.flatnonzero(block.labels == label), axis=1) for label in range(classes)]
-    return (
-        np.array([part.min(axis=1, initial=np.inf) for part in parts]),
-        np.array([part.max(axis=1, initial=-np.inf) for part in parts]),
-    )
+    members = block.labels == np.arange(classes)[:, None]
+    x = block.x
+    counts = x.rmatvec(members.astype(np.float64))
+    in_class = counts[:, :1]
+    counts = np.column_stack([counts, *(in_class[:, 0] - counts[:, 1:][:, span].sum(axis=1) for span in categories)])
+    # An indicator's range follows from its count. The numbers are then measured.
+    low = np.where(in_class == 0, np.inf, counts == in_class)
+    high = np.where(in_class == 0, -np.inf, counts > 0)
+    numbers, columns = (x.numbers, x.number_columns) if isinstance(x, CodedMatrix) else (x, np.arange(x.width))
+    for label, rows in enumerate(map(np.flatnonzero, members)):
+        own = numbers.take(rows).dense()
+        low[label, columns], high[label, columns] = own.min(axis=1, initial=np.inf), own.max(axis=1, initial=-np.inf)
+    return low[:, 1:], high[:, 1:]
 
 
 def _merge_ranges(first: tuple[Floats, Floats], second: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
@@ -126,7 +152,7 @@ def _least_of_others(values: Floats) -> Floats:
 
 
 def _class_sums(classes: int, block: Block) -> tuple[Floats]:
-    return ((block.labels == np.arange(classes)[:, None]) @ block.x.dense().T,)
+    return (block.x.rmatvec(np.asarray(block.labels == np.arange(classes)[:, None], np.float64)),)
 
 
 def _violations(direction: Floats, block: Block) -> list[tuple[float, int, int, Floats]]:
@@ -135,4 +161,5 @@ def _violations(direction: Floats, block: Block) -> list[tuple[float, int, int, 
     margins = scores[block.labels, np.arange(scores.shape[1])] - scores.max(axis=0)
     wrong: Ints = np.flatnonzero(margins < -_SLACK)
     worst = wrong[np.unique(margins[wrong], return_index=True)[1][:_ROWS_ADDED]]
-    return [(margins[i], block.labels[i], int(scores[:, i].argmax()), block.x.dense()[:, i].copy()) for i in worst]
+    terms = block.x.take(worst).dense().T
+    return list(zip(margins[worst], block.labels[worst], scores[:, worst].argmax(axis=0), terms, strict=True))

@@ -1,27 +1,40 @@
 """Choosing the estimator that suits the data, and running it."""
 
+import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-
-import numpy as np
+from typing import TypeVar
 
 from models.account.notes import Note
 from models.arrays import Floats, Json
 from models.blocks.design import Design
-from models.classifiers.basis import Basis, independent_terms, is_wide, varying_terms
-from models.classifiers.logistic.estimate import (
-    Estimate,
-    approach,
-    firth,
-    helpful_sample,
-    maximum_likelihood,
-    null_start,
-)
+from models.classifiers.basis import Basis, is_wide
+from models.classifiers.logistic.estimate import Estimate, maximum_likelihood, null_start
+from models.classifiers.logistic.firth import firth
 from models.classifiers.logistic.guide import Guide
 from models.classifiers.logistic.params import PENALTIES, LogisticParams
-from models.classifiers.logistic.penalised import Path, validated_strength
+from models.classifiers.logistic.penalised import fit_penalised
+from models.classifiers.logistic.problem import Problem, helpful_sample
 from models.classifiers.logistic.separation import SeparationTest
-from models.classifiers.moments import class_moments
+from models.classifiers.logistic.starts import Start, approach, from_guide, from_sample
 from models.errors import FitError
+
+Found = TypeVar("Found")
+
+# Firth's estimate adds about half an event for each coefficient, which misleads where events are few.
+_RIDGE_ABOVE_TERMS = 5
+_EVENTS_A_COEFFICIENT = 3
+_EVEN_MIX = 0.5
+_ONE_MAXIMUM_FROM_ROWS = 10  # For each coefficient. On fewer, Firth's answer may depend on where it starts.
+
+# Newton's last step is taken but not evaluated. So coefficients err by the square of its change in log-odds, and
+# standard errors by less than that change.
+_EXACT_CHANGE = 1e-7
+_FOLD_CHANGE = 1e-3  # A fold has no use for standard errors.
+_CHANGE_A_TERM = 2e-6  # On many rows, where passes are dear: the bound overstates more, the more terms there are.
+_MOST_CHANGE = 1e-4
+_NEXT_STEP_SHARE = 0.2  # Of a step on a stand-in's curvature, at most this much is left for the next.
+_EXACT_ERRORS, _FOLD_ERRORS = 1e-7, 1e-4  # The same for Firth's estimate, in standard errors.
 
 
 @dataclass(frozen=True)
@@ -31,87 +44,110 @@ class Solution:
     estimator: str
     basis: Basis
     estimate: Estimate
+    guide: Guide
     root: Floats | None = None
     """R, with R'R the coefficients' covariance; its columns are (classes − 1) × (1 + terms)."""
     notes: list[Note] = field(default_factory=list)
     chosen: Json = field(default_factory=dict)
 
-    @property
-    def guide(self) -> Guide:
-        return Guide(self.estimator)
-
 
 def solve(design: Design, params: LogisticParams, final: bool, guide: Guide | None = None) -> Solution:
-    penalise = params.penalty in PENALTIES or (params.penalty == "auto" and is_wide(design))
-    return _penalised(design, params) if penalise else _unpenalised(design, params, final)
-
-
-def _unpenalised(design: Design, params: LogisticParams, final: bool) -> Solution:
+    """A fold, which has a `guide`, takes the estimator of all the rows wherever its own rows allow it."""
+    if params.penalty in PENALTIES:
+        return _penalised(design, params)
+    if params.penalty == "auto" and guide and guide.estimator == "ridge":
+        return _penalised(design, LogisticParams(penalty="ridge"))
     if is_wide(design):
-        detail = f"{design.total:,.0f} rows cannot determine {design.terms + 1:,} terms. Set 'penalty' to 'ridge'."
+        if params.penalty == "auto":
+            return _ridge_instead(design, f"There are no more rows ({design.total:,.0f}) than terms ({design.width:,})")
+        detail = f"{design.total:,.0f} rows cannot determine {design.width:,} terms. Set 'penalty' to 'ridge'."
         raise FitError("too_few_rows", detail)
-    sample = helpful_sample(design)
-    # Terms that are plainly independent in a sample are so in all the rows.
-    basis = independent_terms(sample, class_moments(sample, "pooled")) if sample else None
-    if basis is None or not _is_plain(basis):
-        basis = independent_terms(design, class_moments(design, "pooled"))
+    return _unpenalised(design, params, final, guide)
 
-    if plain := _is_plain(basis):
-        working, reach = design, np.append(1, design.reach)
+
+def _unpenalised(design: Design, params: LogisticParams, final: bool, guide: Guide | None) -> Solution:
+    problem = Problem.of(design, helpful_sample(design))
+    start = from_guide(problem, guide) if guide else None
+    if start is None and problem.sample:
+        start = from_sample(problem, problem.sample)
+    if params.penalty == "firth" or (params.penalty == "auto" and guide and guide.estimator == "firth"):
+        return _firth(problem, start and approach(problem, start, _FOLD_CHANGE), final)
+
+    separation = SeparationTest(problem, final)
+    if not separation.is_plain() and (solution := _maximum_likelihood(problem, start, separation, final)):
+        return solution
+    if params.penalty == "none":
+        raise FitError("separation", f"{separation.describe()} Set 'penalty' to 'auto', 'firth' or 'ridge'.")
+
+    events = design.total - design.rows.class_weights.max()
+    many_terms = problem.basis.size > _RIDGE_ABOVE_TERMS
+    if guide is None and many_terms and events < _EVENTS_A_COEFFICIENT * problem.coefficients:
+        reason = f"Only {events:,.0f} rows lie outside the largest class, for {problem.coefficients:,} coefficients"
+        solution, remedy = _ridge_instead(design, reason), "Ridge regression is used instead."
     else:
-        working, sample = design.changed(basis), sample and sample.changed(basis)
-        reach = np.append(1, np.full(basis.size, np.sqrt(design.total)))
-        if basis.rotation is None:
-            reach[1:] = np.minimum(reach[1:], (design.reach[basis.kept] + np.abs(basis.mean)) / basis.spread)
+        solution, remedy = _firth(problem, start, final), "Firth's estimate is given instead."
+    advice = " With so many terms, 'algorithm': 'auto' may predict better." if many_terms else ""
+    note = Note(code="separation", message=f"{separation.describe()} {remedy}{advice}")
+    return replace(solution, notes=[note, *solution.notes])
 
-    # The last step is taken but not evaluated, so coefficients err by the square of its change in log-odds and
-    # standard errors by less than that change. The bound on it overstates it more, the more terms there are.
-    tolerance = 1e-4 if not final else min(1e-4, 2e-6 * len(reach)) if sample else 1e-7
-    start, passes = null_start(design, len(reach)), 0
-    if sample:
-        start, passes = approach(working, sample, reach, 5 * tolerance)
 
-    estimate, notes = None, []
-    if params.penalty != "firth":
-        test = SeparationTest(design, basis, final)
-        estimate = maximum_likelihood(working, start, reach, tolerance, test, diagnose=final and plain)
-        if estimate is None and params.penalty == "none":
-            raise FitError("separation", f"{test.describe()} Set 'penalty' to 'auto', 'firth' or 'ridge'.")
-        if estimate is None:
-            notes.append(Note(code="separation", message=f"{test.describe()} Firth's estimate is given instead."))
-    estimator = "maximum_likelihood" if estimate else "firth"
-    estimate = estimate or firth(working, start, reach, 1e-7 if final else 1e-5)
+def _maximum_likelihood(
+    problem: Problem, start: Start | None, separation: SeparationTest, final: bool
+) -> Solution | None:
+    if not final:
+        tolerance = _FOLD_CHANGE
+    elif problem.sample:
+        tolerance = min(_MOST_CHANGE, _CHANGE_A_TERM * len(problem.reach))
+    else:
+        tolerance = _EXACT_CHANGE
+    start = start and approach(problem, start, tolerance / _NEXT_STEP_SHARE)
+    diagnose = final and problem.basis.is_plain
+    estimate = _from_any_start(
+        problem, start, lambda at, is_near: maximum_likelihood(problem, at, tolerance, separation, diagnose)
+    )
+    return estimate and _solution("maximum_likelihood", problem, estimate, start, final)
 
+
+def _firth(problem: Problem, start: Start | None, final: bool) -> Solution:
+    if problem.design.total < _ONE_MAXIMUM_FROM_ROWS * problem.coefficients:
+        start = None
+    tolerance = _EXACT_ERRORS if final else _FOLD_ERRORS
+    estimate = _from_any_start(problem, start, lambda at, is_near: firth(problem, at, tolerance, is_near))
+    return _solution("firth", problem, estimate, start, final)
+
+
+def _from_any_start(problem: Problem, start: Start | None, search: Callable[[Floats, bool], Found]) -> Found:
+    """A search that fails from a start is made again from the intercepts alone."""
+    if start is not None:
+        with contextlib.suppress(FitError):
+            return search(start.at, True)
+    return search(null_start(problem.design, len(problem.reach)), False)
+
+
+def _solution(estimator: str, problem: Problem, estimate: Estimate, start: Start | None, final: bool) -> Solution:
+    design, basis = problem.original, problem.basis
     root = None
     if final and estimate.root is not None:
-        root = estimate.root.reshape(len(estimate.root), design.classes - 1, -1)
-        root = root if plain else basis.restore(root)
-    coefficients = estimate.coefficients if plain else basis.restore(estimate.coefficients)
-    estimate = replace(estimate, coefficients=coefficients, iterations=passes + estimate.iterations)
-    return Solution(estimator, basis, estimate, root, notes)
+        root = basis.restore(estimate.root.reshape(len(estimate.root), design.classes - 1, -1))
+    coefficients = basis.restore(estimate.coefficients)
+    estimate = replace(
+        estimate, coefficients=coefficients, iterations=estimate.iterations + (start.passes if start else 0)
+    )
+    guide = Guide(estimator, design.rows.classes, design.encoding, design.total, coefficients, root)
+    return Solution(estimator, basis, estimate, guide, root)
 
 
-def _is_plain(basis: Basis) -> bool:
-    """Whether the design's own terms will do. Newton's method is indifferent to their scale."""
-    return basis.rotation is None and basis.size == basis.terms
+def _ridge_instead(design: Design, reason: str) -> Solution:
+    solution = _penalised(design, LogisticParams(penalty="ridge"))
+    strength = solution.chosen["strength"]
+    message = f"{reason}, so the fit is ridge regression, with a validated strength of {strength:g} and no p-values."
+    return replace(solution, notes=[Note(code="ridge", message=message)], chosen=solution.chosen | {"penalty": "ridge"})
 
 
 def _penalised(design: Design, params: LogisticParams) -> Solution:
-    estimator = "ridge" if params.penalty == "auto" else params.penalty
-    l1_ratio = {"ridge": 0.0, "lasso": 1.0}.get(estimator, 0.5 if params.l1_ratio is None else params.l1_ratio)
-    if is_wide(design):
-        basis = varying_terms(design, class_moments(design, "diagonal"))
-    else:
-        basis = independent_terms(design, class_moments(design, "pooled")).standard()
-    strength = params.strength or validated_strength(design, basis, l1_ratio)
-    path = Path(design, basis, l1_ratio)
-    path.start_from_sample(strength)
-    notes = []
-    if params.penalty == "auto":
-        message = (
-            f"There are no more rows ({design.total:,.0f}) than terms ({design.terms + 1:,}), so the fit is"
-            f" ridge regression, with a validated strength of {strength:g} and no p-values."
-        )
-        notes.append(Note(code="ridge", message=message))
-    chosen = {"strength": strength} | ({"l1_ratio": l1_ratio} if estimator == "elastic_net" else {})
-    return Solution(estimator, basis, path.fit(strength, 1e-5), None, notes, chosen)
+    mix = _EVEN_MIX if params.l1_ratio is None else params.l1_ratio
+    l1_ratio = {"ridge": 0.0, "lasso": 1.0}.get(params.penalty, mix)
+    basis, strength, estimate = fit_penalised(design, l1_ratio, params.strength)
+    chosen = {"strength": strength} | ({"l1_ratio": l1_ratio} if params.penalty == "elastic_net" else {})
+    own = Guide(params.penalty, design.rows.classes, design.encoding, design.total, estimate.coefficients, None)
+    return Solution(params.penalty, basis, estimate, own, chosen=chosen)

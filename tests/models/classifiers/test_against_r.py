@@ -1,8 +1,5 @@
 """Each algorithm beside R's figures, which tests/reference/make.R writes."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 from pytest import approx
@@ -10,8 +7,8 @@ from pytest import approx
 from models.evaluation.confusion import decide
 from models.insight.assess import assess_model
 from tests.fitting import dataset, figures, fit, frame, notes, proba, table, take
+from tests.reference.figures import R
 
-R = json.loads((Path(__file__).parents[2] / "reference" / "r.json").read_text())
 GLASS = {
     "features": ["RI", "Na", "Mg", "Al"],
     "params": {"priors": {"Con": 0.1, "Head": 0.1, "Tabl": 0.2, "Veh": 0.2, "WinF": 0.3, "WinNF": 0.1}},
@@ -92,5 +89,5 @@ def test_knn():
 
 def test_auc_and_delong_interval():
     model = fit(dataset("MASS", "Pima.tr"), "type")
-    metrics = assess_model(model, table(dataset("MASS", "Pima.te")), None, "error", None, None)
+    metrics = assess_model(model, table(dataset("MASS", "Pima.te")), None, "error", None, None).plain()
     assert [metrics["roc_auc_ci"][0], metrics["roc_auc"], metrics["roc_auc_ci"][1]] == approx(R["roc"])

@@ -200,7 +200,7 @@ def test_knn_agrees_with_measuring_every_distance(terms, kind):
     ],
 )
 def test_firth_converges_with_rare_levels_rare_classes_and_nearly_dependent_terms(package, name, target):
-    model = fit(dataset(package, name), target)
+    model = fit(dataset(package, name), target, params={"penalty": "firth"})
     assert model.describe()["summary"]["estimator"] == "firth"
     assert model.describe()["summary"]["deviance"] < model.describe()["summary"]["null_deviance"]
 
@@ -232,6 +232,6 @@ def test_firth_converges_on_many_rows_whose_classes_were_cut_from_the_features()
 def test_firth_is_not_thrown_by_rare_levels_of_a_rare_class():
     """In a saturated table Firth's estimate adds a half to each cell."""
     level = np.repeat(np.arange(60), 150)
-    model = fit({"level": [f"l{code}" for code in level], "y": (level == 7).astype(int)})
+    model = fit({"level": [f"l{code}" for code in level], "y": (level == 7).astype(int)}, params={"penalty": "firth"})
     assert proba(model, {"level": ["l7", "l8"]})[:, 1] == approx([150.5 / 151, 0.5 / 151])
     assert model.describe()["summary"]["iterations"] < 25

@@ -1,0 +1,101 @@
+"""Firth's estimate, which maximises log-likelihood + log|I| / 2 and is finite for any design of full rank."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.arrays import Floats
+from models.blocks.design import Block
+from models.classifiers.basis import inverse_root
+from models.classifiers.logistic import likelihood
+from models.classifiers.logistic.descent import SECANTS, Point, descend, not_converged, solver
+from models.classifiers.logistic.estimate import Estimate
+from models.classifiers.logistic.problem import Problem
+
+_MOST_TRIALS = 2_000
+_STALLED_FROM_STEP = 200  # Near the answer the value stops telling steps apart, and far outliers then stall them;
+_STALLED_TOLERANCE = 1e-5  # so after many steps this will do, in standard errors.
+_CAUTIOUS_STEPS = 2
+_CAUTION = 0.5  # The rows' worth of curvature that a wholly wrong row adds on a cautious step.
+_MOST_DAMPING = 100.0
+_DAMPING_FACTOR = 4.0  # By which it grows with each refused step, and falls with each that is taken.
+_ROUNDING = 1e-15  # Of the log determinant, for each unit of the coefficients' variance inflation.
+_MOST_NOISE = 0.01  # A point whose value is known no better than this is out of reach.
+_NEGLIGIBLE_LEVERAGE = 0.02  # Beside a row's own curvature.
+
+
+def firth(problem: Problem, start: Floats, tolerance: float, is_near: bool) -> Estimate:
+    """Steps until the answer is within `tolerance` standard errors. Past steps correct a stand-in for the curvature."""
+    objective = _Objective(problem, damping=0.01 if is_near else 4.0, cautious_steps=0 if is_near else _CAUTIOUS_STEPS)
+    for iteration, (point, step) in enumerate(descend(objective.evaluate, start, SECANTS), 1):
+        root: Floats = point.extra
+        remaining = np.linalg.norm(root @ point.gradient.ravel())
+        wanted = tolerance if iteration < _STALLED_FROM_STEP else max(tolerance, _STALLED_TOLERANCE)
+        if remaining < wanted + 10 * point.noise:
+            return Estimate(point.at + step, iteration, root)
+    raise not_converged()
+
+
+@dataclass
+class _Objective:
+    """Where a probability nears zero it is almost straight, so damping keeps steps short (Levenberg and Marquardt)."""
+
+    problem: Problem
+    damping: float
+    cautious_steps: int
+    trials: int = 0
+
+    def evaluate(self, at: Floats, ceiling: float) -> Point | None:
+        self.trials += 1
+        if self.trials > _MOST_TRIALS:
+            raise not_converged()
+        design, reach = self.problem.design, self.problem.reach
+        value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
+        if (root := inverse_root(information)) is None:
+            return self._refuse()
+        inverse = root.T @ root
+        noise = _ROUNDING * float(inverse.diagonal() @ information.diagonal())
+        value += float(np.log(root.diagonal()).sum())
+        if noise > _MOST_NOISE or not value - noise <= ceiling:
+            return self._refuse()
+        adjustment, curvature = design.sum(functools.partial(_penalty_terms, at, inverse, self.cautious_steps > 0))
+        self.cautious_steps -= 1
+        self.damping /= _DAMPING_FACTOR
+        curvature += information
+        curvature[np.diag_indices_from(curvature)] += self.damping * np.tile(np.square(reach), len(at)) / len(reach)
+        return Point(at, value, gradient + adjustment, solver(curvature), root, noise)
+
+    def _refuse(self) -> Point | None:
+        self.damping = min(_MOST_DAMPING, _DAMPING_FACTOR * self.damping)
+        return None
+
+
+def _penalty_terms(coefficients: Floats, inverse: Floats, cautious: bool, block: Block) -> tuple[Floats, Floats]:
+    """The gradient of −log|I| / 2, and a stand-in for its curvature.
+
+    With Q_ab = x' [I⁻¹]_ab x and W = diag(p) − pp', a row adds −x W (diag(Q) − 2Qp) / 2 to the gradient. It acts
+    like half a count more in every class for each unit of its leverage, tr(QW) / (classes − 1).
+
+    A row that is badly predicted has a large gradient and little curvature, so a rare level of such rows is thrown
+    far past its answer. `cautious` adds their curvature halfway to what was observed.
+    """
+    rows, x = likelihood.rowwise(coefficients, block), block.x
+    p = rows.fitted
+    if rows.variance is not None:
+        leverage = rows.variance * np.maximum(x.quadratic_form(inverse), 0)
+        adjustment = leverage * (1 - 2 * p)
+    else:
+        own, along_fitted = x.outer_quadratic_forms(inverse, p)
+        leverage = np.maximum((p * (own - along_fitted)).sum(axis=0), 0) / len(p)
+        u = own - 2 * along_fitted
+        adjustment = p * (u - (p * u).sum(axis=0))
+    gradient = -0.5 * x.rmatvec(block.weigh(adjustment))
+    counts = leverage * (len(p) + 1) / 2
+    if cautious:
+        p = p + rows.residuals / 2
+        counts += _CAUTION * np.square(rows.residuals).max(axis=0)
+    elif counts.max() < _NEGLIGIBLE_LEVERAGE:
+        return gradient, np.zeros_like(inverse)
+    variance = p[0] * (1 - p[0]) if cautious and len(p) == 1 else rows.variance
+    return gradient, likelihood.information(x, p, variance, block.weigh(counts))

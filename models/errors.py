@@ -2,10 +2,12 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from typing import NotRequired
 
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic can describe only this one.
 
 PROBLEMS_SHOWN = 20
+_QUOTED_END = 30  # The characters kept at each end of a long value. Long names often differ only in their last.
 
 
 class Problem(TypedDict):
@@ -17,6 +19,8 @@ class Problem(TypedDict):
     """The column's name."""
     message: str
     """What is wrong."""
+    line: NotRequired[int]
+    """In a text file or a sheet, the row's number as an editor or a spreadsheet shows it."""
 
 
 class OddsmithError(Exception):
@@ -52,8 +56,13 @@ def invalid_cells(problems: Sequence[Problem], count: int, remedy: str = "") -> 
     """The error for `count` faulty cells, of which `problems` are the first."""
     first = problems[0]
     more = f" {count - 1:,} more cell(s) are faulty." if count > 1 else ""
-    detail = f"Row {first['row']}, column {quote(first['column'])}: {first['message']}{more} {remedy}"
+    detail = f"{place(first)}, column {quote(first['column'])}: {first['message']}{more} {remedy}"
     return InvalidInputError("invalid_data", detail.strip(), problems)
+
+
+def place(problem: Problem) -> str:
+    """Where a faulty cell is, in the terms that its sender knows."""
+    return f"Line {problem['line']}" if "line" in problem else f"Row {problem['row']}"
 
 
 def quote(value: object) -> str:
@@ -62,8 +71,12 @@ def quote(value: object) -> str:
         return "a list" if isinstance(value, list) else "an object"
     if isinstance(value, bool) or value is None:
         return {True: "true", False: "false", None: "null"}[value]
-    text = repr(value[:61] if isinstance(value, str) else value)
-    return text if len(text) <= 62 else f"{text[:58]}..."
+    return shortened(repr(shortened(value) if isinstance(value, str) else value), _QUOTED_END + 2)
+
+
+def shortened(text: str, end: int = _QUOTED_END) -> str:
+    """`text`, or if it is long, its first and last `end` characters."""
+    return text if len(text) <= 2 * end + 3 else f"{text[:end]}...{text[-end:]}"
 
 
 def listing(values: Iterable[object], most: int = 12) -> str:
@@ -75,7 +88,7 @@ def listing(values: Iterable[object], most: int = 12) -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """' Did you mean ...?' if one of `known` is close to `word`."""
-    close = difflib.get_close_matches(word[:100], [name[:100] for name in known], n=1)
+    close = difflib.get_close_matches(shortened(word), map(shortened, known), n=1)
     return f" Did you mean {quote(close[0])}?" if close else ""
 
 

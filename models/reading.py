@@ -1,7 +1,7 @@
 """Reading rows to be scored: gaps filled as in training, and every other fault found."""
 
-import heapq
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
@@ -9,50 +9,58 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
-from models.errors import PROBLEMS_SHOWN, InvalidInputError, Problem, invalid_cells, listing, quote
+from models.errors import PROBLEMS_SHOWN, InvalidInputError, Problem, invalid_cells
 from models.features.feature import GAP, Feature, Frame
-from models.tables.cells import is_gap, to_number
-from models.tables.columns import NO_ROWS, Column, as_numbers, cell_at
+from models.tables.columns import NO_ROWS, Column, matching, take
+from models.tables.numbers import PERCENT
 from models.tables.table import Table
 from models.terms.encoding import Encoding
+from models.terms.faults import Describer, FaultyCells, FeatureColumns
 
 Invalid: TypeAlias = Literal["error", "null", "fill"]
+
+PROBLEMS_LISTED = 1_000
 
 
 @dataclass(slots=True)
 class Reading:
+    """Rows ready to be scored, and what was out of the ordinary in them."""
+
     frame: Frame
     valid: Bools | None = None
     """Which rows get a result; None if all do."""
-    problems: list[Problem] = field(default_factory=list)
-    filled: dict[str, int] = field(default_factory=dict)
-    outside: dict[str, int] = field(default_factory=dict)
-    """By feature, the numbers that lie beyond the training range by more than its width."""
-    pooled: dict[str, int] = field(default_factory=dict)
-    """By feature, the cells that were no level of their own, and no fault either."""
-    problem_count: int = 0
-    """The faulty cells, of which `problems` lists the first."""
-    faulty_rows: int = 0
     filled_rows: dict[str, Ints] = field(default_factory=dict)
+    """By feature, the rows whose gap is filled as in training."""
     outside_rows: dict[str, Ints] = field(default_factory=dict)
+    """The rows whose number lies beyond the training range by more than its width."""
     pooled_rows: dict[str, Ints] = field(default_factory=dict)
-    faults: dict[int, "FaultyCells"] = field(default_factory=dict)
+    """The rows whose cell is no level of its own, and no fault either."""
+    faults: dict[int, FaultyCells] = field(default_factory=dict)
+    """By the feature's position."""
+    faulty_rows: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    """The first faulty cells."""
+    _describer: Describer | None = None
+
+    @property
+    def filled(self) -> dict[str, int]:
+        return _counts(self.filled_rows)
+
+    @property
+    def outside(self) -> dict[str, int]:
+        return _counts(self.outside_rows)
+
+    @property
+    def pooled(self) -> dict[str, int]:
+        return _counts(self.pooled_rows)
+
+    @property
+    def problem_count(self) -> int:
+        return sum(len(gaps) + len(unseen) for gaps, unseen in self.faults.values())
 
     def problems_in(self, rows: slice) -> Iterator[Problem]:
-        return (problem for problem in self.problems if rows.start <= problem["row"] < rows.stop)
-
-    def problem_column(self) -> Column:
-        """For each row, what is wrong with it, or None."""
-        texts: list[str | None] = [None] * self.frame.rows
-        for problem in self.problems:
-            earlier = texts[problem["row"]]
-            texts[problem["row"]] = f"{earlier + ' ' if earlier else ''}{problem['column']}: {problem['message']}"
-        return texts
-
-
-class FaultyCells(NamedTuple):
-    gaps: Ints
-    unseen: Ints
+        """Every faulty cell of some rows, in their order. Each is put into words only as it is asked for."""
+        return self._describer.problems(self.faults, rows) if self._describer else iter(())
 
 
 class InvalidRowsError(InvalidInputError):
@@ -60,103 +68,194 @@ class InvalidRowsError(InvalidInputError):
     """How many rows have a faulty cell."""
 
 
+class _Limits(NamedTuple):
+    """The values of a number feature that need no second look."""
+
+    low: float
+    high: float
+
+
 class Reader:
-    """Reads tables for one encoding."""
+    """Reads tables for one encoding. Only a feature with a value out of the ordinary takes more than a few steps."""
 
     def __init__(self, encoding: Encoding) -> None:
         self._encoding = encoding
-        self._number_names = [encoding.names[index] for index in encoding.numbers]
-        self._categories = [encoding.features[index] for index in encoding.categories]
-        self._safe = min([1e150, *(encoding.bounds[index] for index in encoding.numbers)])
+        numbers = [encoding.features[index] for index in encoding.numbers]
+        self._plain = [slot for slot, feature in enumerate(numbers) if _is_plain(feature)]
+        self._plain_names = [numbers[slot].name for slot in self._plain]
+        self._written = [slot for slot, feature in enumerate(numbers) if not _is_plain(feature)]
+        self._others = [feature.name for feature in encoding.features if feature.levels or not _is_plain(feature)]
+        self._limits = [self._ordinary(index) for index in encoding.numbers]
+        self._lows, self._highs = np.array(self._limits).reshape(-1, 2).T.copy()
 
     def read(self, table: Table, invalid: Invalid, first_row: int = 0, needed: Bools | None = None) -> Reading:
         """Problems count rows from `first_row`; faults in rows that are not `needed` are passed over."""
-        return self.clean(table) or self._careful(table, invalid, first_row, needed)
+        encoding = self._encoding
+        if not table.rows:
+            return Reading(Frame([], [], 0, False))
+        plain = table.numbers(self._plain_names) if self._plain else np.empty((table.rows, 0))
+        if plain is not None and (not self._others or table.has(self._others)):
+            columns = FeatureColumns(table, encoding.names)
+            numbers, unusual = self._from_matrix(plain, columns)
+        else:
+            names = table.find(encoding.names, "a feature of the model")
+            columns = FeatureColumns(table, names, dict(enumerate(table.columns(names))))
+            numbers, unusual = self._from_columns(columns)
+        reading = Reading(Frame(numbers, [], table.rows, False))
+        if encoding.categories:
+            reading.frame.codes = [self._codes(index, columns[index], reading) for index in encoding.categories]
+        if unusual:
+            self._look_again(unusual, columns, reading)
+        if reading.faults and needed is not None:
+            reading.faults = _among(reading.faults, needed)
+        if reading.faults:
+            self._settle(reading, Describer(encoding, columns, first_row), invalid)
+        return reading
 
     def clean(self, table: Table) -> Reading | None:
-        """The common case in few steps: exact names, ordinary numbers and known levels."""
-        numbers = table.numbers(self._number_names) if self._number_names else np.empty((table.rows, 0))
-        if numbers is None or not np.vdot(numbers, numbers) ** 0.5 <= self._safe:
+        try:
+            reading = self.read(table, "null")
+        except InvalidInputError:
             return None
-        if not self._categories:
-            return Reading(Frame(numbers.T, [], table.rows, False))
-        if not table.has([feature.name for feature in self._categories]):
-            return None
-        codes = np.array([feature.codes(table.column(feature.name)) for feature in self._categories])
-        return Reading(Frame(numbers.T, codes, table.rows, False)) if codes.min(initial=0) > GAP else None
+        return None if reading.faults or reading.filled_rows or reading.outside_rows or reading.pooled_rows else reading
 
-    def _careful(self, table: Table, invalid: Invalid, first_row: int, needed: Bools | None) -> Reading:
+    def _ordinary(self, index: int) -> _Limits:
+        feature, bound = self._encoding.features[index], self._encoding.bounds[index]
+        low, high = _near(feature)
+        if feature.notation.sign == PERCENT and feature.low is not None and feature.high is not None:
+            low, high = feature.low, feature.high
+        domain = self._encoding.domains.get(index)
+        return _Limits(max(low, -bound, domain.least if domain else -math.inf), min(high, bound))
+
+    def _from_matrix(self, plain: Floats, columns: FeatureColumns) -> tuple[Floats, list[int]]:
+        """The number features' values, and the slots of those with an unusual one, from the plain ones at once."""
+        matrix = plain
+        if self._written:
+            matrix = np.empty((len(plain), len(self._limits)))
+            matrix[:, self._plain] = plain
+            for slot in self._written:
+                matrix[:, slot] = columns.numbers(self._encoding.numbers[slot], self._encoding)
+        ordinary = (matrix >= self._lows) & (matrix <= self._highs)
+        if np.count_nonzero(ordinary) == ordinary.size:
+            return matrix.T, []
+        return matrix.T, (~ordinary.all(axis=0)).nonzero()[0].tolist()
+
+    def _from_columns(self, columns: FeatureColumns) -> tuple[list[Floats], list[int]]:
+        numbers = [columns.numbers(index, self._encoding) for index in self._encoding.numbers]
+        ranges = zip(numbers, self._limits, strict=True)
+        return numbers, [slot for slot, (values, limits) in enumerate(ranges) if not _is_within(values, limits)]
+
+    def _codes(self, index: int, column: Column, reading: Reading) -> Ints:
         encoding = self._encoding
-        names = table.find(encoding.names, "a feature of the model") if table.rows else []
-        numbers: list[Floats] = []
-        codes: list[Ints] = []
-        faults: list[tuple[Feature, Column, Ints]] = []
-        filled: dict[str, int] = {}
-        for index, column in enumerate(table.columns(names)):
-            feature, fill = encoding.features[index], encoding.fills[index] if encoding.fills else 0
-            if feature.levels is None:
-                values, gaps, faulty = _read_numbers(column, fill, encoding.imputed[index])
-                numbers.append(values)
-            else:
-                found = feature.codes(column)
-                fillable = (found == GAP) & encoding.imputed[index]
-                gaps, faulty = int(fillable.sum()), np.flatnonzero((found < 0) & ~fillable)
-                codes.append(np.where(fillable, len(feature.levels) - 1, np.where(found < 0, int(fill), found)))
-            if gaps:
-                filled[feature.name] = gaps
-            faulty = faulty if needed is None else faulty[needed[faulty]]
-            if len(faulty):
-                faults.append((feature, column, faulty))
+        feature = encoding.features[index]
+        codes = feature.codes(column)
+        if feature.unseen is not None and len(pooled := (codes == feature.unseen).nonzero()[0]):
+            reading.pooled_rows[feature.name] = pooled
+        odd = (codes < 0).nonzero()[0]
+        if not len(odd):
+            return codes
+        is_gap = codes[odd] == GAP
+        gaps, unseen = odd[is_gap], odd[~is_gap]
+        codes[odd] = encoding.fills[index] if encoding.fills else 0
+        if encoding.imputed[index] and len(gaps):
+            codes[gaps] = len(feature.levels or ()) - 1
+            reading.filled_rows[feature.name], gaps = gaps, NO_ROWS
+        if len(gaps) or len(unseen):
+            reading.faults[index] = FaultyCells(gaps, unseen)
+        return codes
 
-        frame = Frame(self._within_bounds(numbers), codes, table.rows, gaps=bool(filled))
-        faulty = np.concatenate([NO_ROWS, *(rows for _, _, rows in faults)])
-        problems = heapq.merge(*(_problems(*fault, first_row) for fault in faults), key=lambda problem: problem["row"])
-        if faults and (invalid == "error" or (invalid == "fill" and not encoding.fills)):
-            remedy = "Correct the data, or set 'invalid' to 'null'" + (" or 'fill'." if encoding.fills else ".")
-            first = list(itertools.islice(problems, PROBLEMS_SHOWN))
-            error = InvalidRowsError(*invalid_cells(first, len(faulty), remedy).args)
-            error.rows = len(np.unique(faulty))
-            raise error
-        valid = None
-        if faults and invalid == "null":
-            valid = np.ones(table.rows, bool)
-            valid[faulty] = False
-        return Reading(frame, valid, list(problems), filled, {}, {}, len(faulty), len(np.unique(faulty)))
+    def _look_again(self, slots: list[int], columns: FeatureColumns, reading: Reading) -> None:
+        """Sort the unusual values of these number features into gaps, faults and numbers that are only far out."""
+        encoding, frame = self._encoding, reading.frame
+        any_far = False
+        for slot in slots:
+            index, values, limits = encoding.numbers[slot], frame.numbers[slot], self._limits[slot]
+            name = encoding.names[index]
+            gaps = np.isnan(values).nonzero()[0]
+            unseen = columns.unreadable.get(index, NO_ROWS)
+            if len(unseen):
+                gaps = np.setdiff1d(gaps, unseen, assume_unique=True)
+            if len(gaps) < len(values) and len(far := ((values < limits.low) | (values > limits.high)).nonzero()[0]):
+                any_far = True
+                refused = self._refused(index, values[far], columns, far)
+                unseen = np.union1d(unseen, far[refused])
+                low, high = _near(encoding.features[index])
+                if len(outside := far[~refused & ((values[far] < low) | (values[far] > high))]):
+                    reading.outside_rows[name] = outside
+            if encoding.imputed[index] and len(gaps):
+                reading.filled_rows[name], gaps, frame.gaps = gaps, NO_ROWS, True
+            if len(gaps) or len(unseen):
+                reading.faults[index] = FaultyCells(gaps, unseen)
+                values = values.copy()
+                values[gaps] = values[unseen] = self._stand_in(index)
+                frame.numbers = [values if at == slot else other for at, other in enumerate(frame.numbers)]
+        if any_far:
+            frame.numbers = self._within_bounds(frame.numbers)
 
-    def _within_bounds(self, numbers: list[Floats]) -> list[Floats]:
+    def _stand_in(self, index: int) -> float:
+        """What takes a faulty number's place. An equation has no medians, and its faulty rows get no result."""
+        return self._encoding.fills[index] if self._encoding.fills else 0
+
+    def _refused(self, index: int, values: Floats, columns: FeatureColumns, rows: Ints) -> Bools:
+        """Which of these values, from these rows, the model cannot take."""
+        feature = self._encoding.features[index]
+        refused: Bools = np.isinf(values)
+        if domain := self._encoding.domains.get(index):
+            refused |= values < domain.least
+        if feature.notation.sign == PERCENT and feature.low is not None and feature.high is not None:
+            would_fit = (values / 100 >= feature.low) & (values / 100 <= feature.high)
+            refused |= would_fit & ~matching(take(columns[index], rows), PERCENT)
+        return refused
+
+    def _within_bounds(self, numbers: Floats | list[Floats]) -> Floats | list[Floats]:
         """Draw rows so far out that they would overflow back along their line; they stay as certain."""
         bounds = [self._encoding.bounds[index] for index in self._encoding.numbers]
-        far = [
-            (values, bound)
-            for values, bound in zip(numbers, bounds, strict=False)
-            if np.fmax.reduce(values) > bound or np.fmin.reduce(values) < -bound
-        ]
+        far = [(values, bound) for values, bound in zip(numbers, bounds, strict=True) if (np.abs(values) > bound).any()]
         if not far:
             return numbers
         shrink = np.min([bound / np.fmax(np.abs(values), bound) for values, bound in far], axis=0)
         return [values * shrink for values in numbers]
 
+    def _settle(self, reading: Reading, describer: Describer, invalid: Invalid) -> None:
+        """Do what `invalid` asks about the faulty cells."""
+        reading._describer = describer
+        valid = np.ones(reading.frame.rows, bool)
+        for gaps, unseen in reading.faults.values():
+            valid[gaps] = valid[unseen] = False
+        reading.faulty_rows = len(valid) - int(np.count_nonzero(valid))
+        problems = reading.problems_in(slice(0, len(valid)))
+        can_fill = bool(self._encoding.fills)
+        if invalid == "error" or (invalid == "fill" and not can_fill):
+            remedy = "Correct the data, or set 'invalid' to 'null'" + (" or 'fill'." if can_fill else ".")
+            first = list(itertools.islice(problems, PROBLEMS_SHOWN))
+            error = InvalidRowsError(*invalid_cells(first, reading.problem_count, remedy).args)
+            error.rows = reading.faulty_rows
+            raise error
+        reading.problems = list(itertools.islice(problems, PROBLEMS_LISTED))
+        reading.valid = valid if invalid == "null" else None
 
-def _read_numbers(column: Column, fill: float, imputed: bool) -> tuple[Floats, int, Ints]:
-    """The values with faults filled and allowed gaps left, the number of such gaps, and the faulty rows."""
-    values, words = as_numbers(column)
-    finite = np.isfinite(values)
-    if finite.all():
-        return values, 0, words
-    faulty = np.isinf(values) if imputed else ~finite
-    faulty[words] = True
-    return np.where(faulty, fill, values), int(np.count_nonzero(~finite & ~faulty)), np.flatnonzero(faulty)
+
+def _is_plain(feature: Feature) -> bool:
+    """Whether a stored number is this feature's value as it is, and its text is rare."""
+    return not (feature.is_date or feature.gaps or feature.notation.sign)
 
 
-def _problems(feature: Feature, column: Column, rows: Ints, first_row: int) -> Iterator[Problem]:
-    levels = listing(feature.levels or ())
-    for row in rows.tolist():
-        cell = cell_at(column, row)
-        number = None if feature.levels else to_number(cell)
-        if is_gap(cell) or number != number:
-            message = "The value is missing, and the model was trained without gaps here."
-        elif feature.levels:
-            message = f"{quote(cell)} is not one of the levels {levels}."
-        else:
-            message = f"{quote(cell)} is not a {'number' if number is None else 'finite number'}."
-        yield Problem(row=first_row + row, column=feature.name, message=message)
+def _near(feature: Feature) -> _Limits:
+    """The training range, with its width added at each end."""
+    if feature.low is None or feature.high is None or feature.is_date:
+        return _Limits(-math.inf, math.inf)
+    width = feature.high - feature.low
+    return _Limits(feature.low - width, feature.high + width)
+
+
+def _is_within(values: Floats, limits: _Limits) -> bool:
+    return bool(limits.low <= values.min() and values.max() <= limits.high)
+
+
+def _among(faults: dict[int, FaultyCells], needed: Bools) -> dict[int, FaultyCells]:
+    left = {index: FaultyCells(gaps[needed[gaps]], unseen[needed[unseen]]) for index, (gaps, unseen) in faults.items()}
+    return {index: cells for index, cells in left.items() if len(cells.gaps) or len(cells.unseen)}
+
+
+def _counts(rows: dict[str, Ints]) -> dict[str, int]:
+    return {name: len(found) for name, found in rows.items()}

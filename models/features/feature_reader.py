@@ -1,22 +1,31 @@
 """Reading the columns that a request makes its features."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 import xxhash
 
-from models.account.notes import Note
 from models.arrays import Bools, Floats, Ints
 from models.errors import InvalidInputError, listing, over_limit, quote
+from models.features import identifiers
 from models.features.extent import Extent, measure
 from models.features.feature import GAP, MISSING_LEVEL, Feature
-from models.features.types import Levels, compact, is_identifier, read_levels, read_numbers, refuse_cells
-from models.parallel import by_column
+from models.features.quantities import Quantity, QuantityReader, gap_codes
+from models.features.types import Levels, read_levels, refuse_cells
 from models.spec import Limits, Spec
-from models.tables.cells import Label, Matcher, spelling
-from models.tables.columns import NO_ROWS, Coded, Column, as_numbers
+from models.tables.cells import EXACT_INTEGERS, NUMBER_GAP_WORDS, Label, Matcher, is_gap, spelling
+from models.tables.columns import NO_ROWS, Column, as_coded, take
 from models.tables.table import Table, clean_name
+from models.tables.values import packed, plain_numbers
+
+Value = TypeVar("Value")
+
+LeftOut: TypeAlias = Literal["identifier", "empty_column"]
+"""Why a column is no feature, as the code of the note that says so."""
+
+_GAP_CODES_BELOW = -98
 
 
 @dataclass(frozen=True)
@@ -25,30 +34,54 @@ class Typed:
 
     feature: Feature
     values: Floats | Ints | None
-    extent: Extent | None
+    """None if the table is too large to hold."""
     gaps: Ints
-    merged: list[Label]
     digest: bytes
+    extent: Extent | None = None
+    merged: list[Label] = field(default_factory=list)
+    """The spellings that were read as another."""
+    gap_codes: list[Label] = field(default_factory=list)
+    """The values such as -999 that were taken for gaps."""
+    is_code: bool = False
+    """Whether it is a category though it holds numbers."""
+    unpooled: "Typed | None" = None
+    """A category with all its levels, if some were pooled."""
+
+    def for_gam(self) -> "Typed":
+        """With no level pooled, and with a code of its own for the unseen ones."""
+        whole = self.unpooled or self
+        if whole.feature.levels is None:
+            return whole
+        return replace(whole, feature=_changed(whole.feature, unseen=len(whole.feature.levels)))
 
 
 class FeatureReader:
-    """Reads a request's feature columns."""
+    """Reads a request's feature columns. `weights` are each row's, if it has one."""
 
     def __init__(self, table: Table, spec: Spec, limits: Limits, weights: Floats | None) -> None:
         self.table, self.spec, self.limits, self.weights = table, spec, limits, weights
         self.categorical = set(self._find(spec.categorical, "categorical"))
-        self.reference = dict(zip(self._find(list(spec.reference), "reference"), spec.reference.values(), strict=True))
+        self.numeric = set(self._find(spec.numeric, "numeric"))
+        self.reference = self._by_column(spec.reference, "reference")
+        self.gaps = self._by_column(spec.gaps, "gaps")
+        if both := self.categorical & self.numeric:
+            detail = f"{listing(sorted(both))} is in both 'categorical' and 'numeric'. List it in one."
+            raise InvalidInputError("invalid_request", detail)
 
     def _find(self, names: list[str], field: str) -> list[str]:
-        return list(map(clean_name, self.table.find(names, f"named in '{field}'")))
+        return list(map(clean_name, self.table.find(names, f"named in '{field}'"))) if names else []
 
-    def feature_names(self, target: str | None, weights: str | None) -> list[str]:
+    def _by_column(self, given: dict[str, Value], field: str) -> dict[str, Value]:
+        return dict(zip(self._find(list(given), field), given.values(), strict=True))
+
+    def feature_names(self, target: str | None, others: list[str]) -> list[str]:
+        """The columns to read. `others` have another job, and are features only if the request lists them."""
         spec = self.spec
         left_out = set(self._find(spec.exclude, "exclude"))
         if spec.features is None:
             steering = spec.validation.column if spec.validation else None
             left_out.update(self._find([] if steering is None else [steering], "validation"))
-            left_out.update(clean_name(name) for name in (target, weights) if name is not None)
+            left_out.update(clean_name(name) for name in (target, *others) if name is not None)
             names = self.table.names
         else:
             names = self._find(spec.features, "features")
@@ -61,87 +94,114 @@ class FeatureReader:
             raise over_limit(what, self.limits.max_terms, "max_terms", "List fewer in 'features'.")
         return names
 
-    def read_all(self, names: list[str], used: Bools, notes: list[Note]) -> list[Typed]:
-        inferred = by_column(lambda name: self._infer(name, used), names, self.table.rows)
-        found = dict(zip(names, inferred, strict=True))
-        for code, reason in (("identifier", "only tell rows apart"), ("empty_column", "are empty")):
-            if left := [name for name, column in found.items() if column == code]:
-                advice = " List one in 'features' to keep it." if code == "identifier" else ""
-                message = f"Columns that {reason} were left out: {listing(left, 30)}.{advice}"
-                notes.append(Note(code=code, message=message))
-        typed = [column for column in found.values() if isinstance(column, Typed)]
-        if not typed and self.spec.algorithm != "null":
-            detail = " ".join(["No feature is left to learn from.", *(note.message for note in notes)])
-            raise InvalidInputError("no_features", detail)
-        return typed
-
-    def _infer(self, name: str, used: Bools) -> Typed | str:
-        """The column typed, or the code of the note that says why it is left out."""
-        asked = self.spec.features is not None or name in self.categorical
-        cells = self.table.column(name)
-        column = compact(cells)
-        if not asked and is_identifier(name, column, used, text=False):
-            return "identifier"
-        numbers = None if name in self.categorical else read_numbers(name, column, used)
-        if numbers is None and not asked and is_identifier(name, column, used, text=True):
-            return "identifier"
-        if numbers is not None:
-            typed = self._number(name, numbers, used)
-        else:
-            typed = self._category(name, self._levels(name, column if isinstance(column, Coded) else cells, used), used)
+    def infer(self, name: str, used: Bools) -> Typed | LeftOut:
+        """The column typed, or why it is left out."""
+        column = self.table.column(name)
+        typed = self._infer(name, _ready(column), used)
+        if isinstance(typed, str):
+            return typed
         if len(typed.gaps) == np.count_nonzero(used):
             if self.spec.features is None:
                 return "empty_column"
             raise InvalidInputError("empty_column", f"The feature {quote(name)} is empty. Leave it out.")
         if len(typed.gaps) and self.spec.missing == "error":
-            raise refuse_cells(name, cells, typed.gaps, "is a gap", "Set 'missing' to 'impute' or 'drop'.")
+            raise refuse_cells(name, column, typed.gaps, "is a gap", "Set 'missing' to 'impute' or 'drop'.")
         return typed
 
-    def read(self, feature: Feature, used: Bools) -> Typed:
-        """A column whose type is settled, on other rows."""
-        cells = self.table.column(feature.name)
+    def read_again(self, typed: Typed, used: Bools) -> Typed:
+        """A column whose type is settled, on fewer rows."""
+        feature = typed.feature
+        column = _ready(self.table.column(feature.name))
         if feature.levels is None:
-            return self._number(feature.name, as_numbers(cells)[0], used)
-        return self._category(feature.name, self._levels(feature.name, cells, used), used)
+            again = self._number(Quantity(feature, feature.numbers(column).numbers), column, used)
+        else:
+            again = self._category(feature.name, column, used, feature.gaps)
+        return replace(again, gap_codes=typed.gap_codes, is_code=typed.is_code)
 
-    def _levels(self, name: str, cells: Column, used: Bools) -> Levels:
-        merge = name not in self.categorical
-        return read_levels(name, cells, used, merge_case=merge, gap_words=(MISSING_LEVEL,))
+    def _infer(self, name: str, column: Column, used: Bools) -> Typed | LeftOut:
+        gaps = self.gaps.get(name, [])
+        if name in self.categorical:
+            return self._category(name, column, used, gaps)
+        is_number = name in self.numeric
+        may_leave_out = self.spec.features is None and not is_number
+        if may_leave_out and identifiers.is_named_identifier(name, column, used):
+            return "identifier"
+        quantity = QuantityReader(name, column, used, gaps, self.spec.date_order, is_number).read()
+        if quantity is None:
+            if may_leave_out and identifiers.tells_rows_apart(column, used):
+                return "identifier"
+            return self._category(name, column, used, gaps)
 
-    def _number(self, name: str, numbers: Floats, used: Bools) -> Typed:
-        if name in self.reference:
+        typed = self._number(quantity, column, used)
+        if is_number or quantity.feature.is_date:
+            return self._checked_reference(typed)
+        if (typed.feature.low or 0) < _GAP_CODES_BELOW and (codes := gap_codes(_in_use(quantity.numbers, used))):
+            feature = _changed(quantity.feature, gaps=gaps + codes)
+            quantity = Quantity(feature, feature.numbers(quantity.numbers).numbers)
+            typed = replace(self._number(quantity, column, used), gap_codes=codes)
+        if may_leave_out and identifiers.is_counter(name, _in_use(quantity.numbers, used)):
+            return "identifier"
+        if not _holds_codes(typed.feature, quantity.numbers, column, used):
+            return self._checked_reference(typed)
+        if may_leave_out and identifiers.tells_rows_apart(column, used):
+            return "identifier"
+        category = self._category(name, column, used, typed.feature.gaps + _gap_words(column, typed.gaps))
+        return replace(category, gap_codes=typed.gap_codes, is_code=True)
+
+    def _checked_reference(self, typed: Typed) -> Typed:
+        if (name := typed.feature.name) in self.reference:
             detail = f"'reference' names {quote(name)}, which holds numbers. List it in 'categorical' too."
             raise InvalidInputError("invalid_request", detail)
-        rows = slice(None) if used.all() else used
-        extent = measure(numbers[rows], None if self.weights is None else self.weights[rows])
+        return typed
+
+    def _number(self, quantity: Quantity, column: Column, used: Bools) -> Typed:
+        feature, numbers = quantity
+        extent = measure(_in_use(numbers, used), None if self.weights is None else _in_use(self.weights, used))
         if math.isinf(extent.low) or math.isinf(extent.high):
             infinite = np.flatnonzero(np.isinf(numbers) & used)
-            raise refuse_cells(name, numbers, infinite, "is infinite", "Correct it or leave the cell empty.")
+            remedy = "Correct it, or declare it in 'gaps'."
+            raise refuse_cells(feature.name, column, infinite, "is infinite", remedy)
         gaps = np.flatnonzero(np.isnan(numbers) & used) if extent.gaps else NO_ROWS
-        digest = digest_of([name], np.where(np.isnan(numbers), np.nan, numbers) if extent.gaps else numbers)
-        return Typed(Feature(name=name), self._held(numbers), extent, gaps, [], digest)
+        digest = digest_of([feature.name], np.where(np.isnan(numbers), np.nan, numbers) if extent.gaps else numbers)
+        return Typed(_changed(feature, low=extent.low, high=extent.high), self._held(numbers), gaps, digest, extent)
 
-    def _category(self, name: str, levels: Levels, used: Bools) -> Typed:
-        labels, codes = list(levels.labels), levels.codes
-        if len(labels) > self.limits.max_terms:
-            what, remedy = (
-                f"{quote(name)} has {len(labels):,} levels, each a term",
-                "Exclude it or merge levels.",
-            )
-            raise over_limit(what, self.limits.max_terms, "max_terms", remedy)
+    def _category(self, name: str, column: Column, used: Bools, gaps: list[Label]) -> Typed:
+        declared = Matcher(gaps)
+
+        def is_missing(cell: object) -> bool:
+            return is_gap(cell) or cell == MISSING_LEVEL or (bool(gaps) and declared.find(cell) is not None)
+
+        as_spelt = name in self.categorical
+        levels = read_levels(name, column, used, merge_case=not as_spelt, is_missing=is_missing)
         if name in self.reference:
-            first = Matcher(labels).find(self.reference[name])
-            if first is None:
-                detail = f"{quote(self.reference[name])} is not a level of {quote(name)}: {listing(labels)}."
-                raise InvalidInputError("unknown_level", detail)
-            labels.insert(0, labels.pop(first))
-            codes = np.where(codes == first, 0, codes + ((codes < first) & (codes > GAP)))
-        gaps = np.flatnonzero((codes == GAP) & used)
-        if len(gaps):
-            labels.append(MISSING_LEVEL)
-        codes = np.where(codes == GAP, len(labels) - 1, codes).astype(np.int32)
-        digest = digest_of([name, *labels], codes)
-        return Typed(Feature(name=name, levels=labels), self._held(codes), None, gaps, levels.merged, digest)
+            levels = levels.with_first(self._find_reference(name, levels))
+        whole = self._coded(Feature(name=name, gaps=gaps), levels, used)
+        if self.spec.algorithm == "gam":
+            return whole.for_gam()
+        copies = None if self.spec.weights is None else self.weights
+        pooled = levels if as_spelt else levels.pooled(copies, keep_first=name in self.reference)
+        if len(pooled.labels) > self.limits.max_terms and self.spec.algorithm != "auto":
+            what = f"{quote(name)} has {len(pooled.labels):,} levels, each a term"
+            raise over_limit(what, self.limits.max_terms, "max_terms", "Exclude it, merge levels, or use 'gam'.")
+        if pooled is levels:
+            return whole
+        feature = Feature(name=name, gaps=gaps, unseen=len(pooled.labels) - 1)
+        return replace(self._coded(feature, pooled, used), unpooled=whole)
+
+    def _find_reference(self, name: str, levels: Levels) -> int:
+        found = Matcher(levels.labels).find(self.reference[name])
+        if found is None:
+            detail = f"{quote(self.reference[name])} is not a level of {quote(name)}: {listing(levels.labels)}."
+            raise InvalidInputError("unknown_level", detail)
+        return found
+
+    def _coded(self, feature: Feature, levels: Levels, used: Bools) -> Typed:
+        """The category with a last level for its gaps, if it has any."""
+        gaps = np.flatnonzero((levels.codes == GAP) & used)
+        labels = [*levels.labels, MISSING_LEVEL] if len(gaps) else levels.labels
+        codes = np.where(levels.codes == GAP, len(labels) - 1, levels.codes).astype(np.int32)
+        digest = digest_of([feature.name, *labels], codes)
+        return Typed(_changed(feature, levels=labels), self._held(codes), gaps, digest, merged=levels.merged)
 
     def _held(self, values: Floats | Ints) -> Floats | Ints | None:
         return values if self.table.resident else None
@@ -151,3 +211,38 @@ def digest_of(header: list[Label], values: Floats | Ints | None) -> bytes:
     digest = xxhash.xxh3_128(repr(list(map(spelling, header))).encode())
     digest.update(b"" if values is None else np.ascontiguousarray(values).data)
     return digest.digest()
+
+
+def _changed(feature: Feature, **changes: object) -> Feature:
+    """`model_copy` would also copy what the feature has cached."""
+    return Feature(**{name: getattr(feature, name) for name in feature.model_fields_set} | changes)
+
+
+def _ready(column: Column) -> Column:
+    """A list of cells in the shape that is quickest to ask several things of."""
+    if not isinstance(column, list):
+        return column
+    numbers = plain_numbers(column)
+    if numbers is not None and not (np.abs(numbers) >= EXACT_INTEGERS).any():
+        return numbers
+    column = packed(column)
+    return as_coded(column) if isinstance(column, list) else column
+
+
+def _in_use(values: Floats, used: Bools) -> Floats:
+    return values if used.all() else values[used]
+
+
+def _holds_codes(feature: Feature, numbers: Floats, column: Column, used: Bools) -> bool:
+    if feature.notation.sign:
+        return False
+    is_long = max(-(feature.low or 0), feature.high or 0) >= EXACT_INTEGERS
+    if is_long and identifiers.has_long_integers(column, numbers, used):
+        return True
+    return identifiers.is_named_code(feature.name, _in_use(numbers, used))
+
+
+def _gap_words(column: Column, gaps: Ints) -> list[Label]:
+    """The words that were gaps among numbers, and stay so now that these are codes."""
+    cells = as_coded(take(column, gaps)).values
+    return sorted({cell.strip() for cell in cells if isinstance(cell, str) and is_gap(cell, NUMBER_GAP_WORDS)} - {""})

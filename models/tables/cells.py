@@ -1,36 +1,39 @@
-"""What one cell means: a number, a gap, or a level that may be spelt in several ways."""
+"""What one cell means: a gap, a plain number, or a level that may be spelt in several ways."""
 
+import functools
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 Label: TypeAlias = str | int | float | bool
 
-GAP_WORDS = ("NA", "N/A", "#N/A", "?", "NaN")
-"""Missing in a number or target column."""
+GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "?", "\\n", "#null!"})
+"""Missing among classes, numbers and dates, in any letter case."""
 
-NUMBER_GAP_WORDS = frozenset({"", "null", *(word.lower() for word in GAP_WORDS)})
-"""Missing in a number column, in any letter case."""
+NUMBER_GAP_WORDS = GAP_WORDS | {"none", ".", "-"}
+"""Missing among numbers and dates. The last three can be classes."""
+
+EXACT_INTEGERS = 2**53
+"""From here up a float64 cannot hold every integer."""
+
+LEADING_ZERO = r"^\s*0[0-9]+\s*$"
+"""Digits that are a code, such as the postcode 02134."""
+
+BOOLEANS = {"true": True, "false": False}
 
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.ASCII | re.IGNORECASE)
-_CODE = re.compile(r"0\d+", re.ASCII)
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0*", re.ASCII)
 
 
-def is_gap(cell: Any) -> bool:
-    """Whether a cell is missing in a column of any type."""
-    return cell is None or cell != cell or (isinstance(cell, str) and not cell.strip())
-
-
-def is_code(cell: Any) -> bool:
-    """Whether a cell is digits with a leading zero, such as a postcode."""
-    return isinstance(cell, str) and _CODE.fullmatch(cell.strip()) is not None
+def is_gap(cell: Any, words: frozenset[str] = frozenset({""})) -> bool:
+    """Whether a cell is missing: it is empty, or one of `words`."""
+    return cell is None or cell != cell or (isinstance(cell, str) and cell.strip().lower() in words)
 
 
 def to_number(cell: Any) -> float | None:
-    """A cell's value in a number column: NaN for a gap, None if it is not a number."""
+    """A plain number's value: NaN for a gap, None for anything else."""
     if isinstance(cell, str):
         text = cell.strip().replace("\N{MINUS SIGN}", "-")
         if _NUMBER.fullmatch(text):
@@ -56,11 +59,32 @@ def spelling(cell: Label) -> str:
 
 
 def loose_spelling(cell: Label) -> str:
-    """A cell as text, the same in any letter case and for "1.5" and "1.50"."""
+    """A cell as text, the same in any letter case, for "1.5" and "1.50", and for true and 1."""
     text = spelling(cell).casefold()
+    if text in BOOLEANS:
+        return str(int(BOOLEANS[text]))
     if _NUMBER.fullmatch(text) and not text.lstrip("-").isdigit():
         return spelling(float(text))
     return text
+
+
+def _unpadded_spelling(cell: Label) -> str:
+    """As `loose_spelling`, and the same for 2134 and "02134"."""
+    text = loose_spelling(cell)
+    return text.lstrip("0") or "0" if text.isdigit() else text
+
+
+def with_types(labels: list[Label]) -> list[Label]:
+    """Labels from a text file as JSON would give them: as booleans or as numbers, if all are and none is changed."""
+    texts = list(map(spelling, labels))
+    lowered = [text.lower() for text in texts]
+    if set(lowered) <= BOOLEANS.keys() and len(set(lowered)) == len(labels):
+        return [BOOLEANS[text] for text in lowered]
+    try:
+        numbers: list[Label] = [float(text) if "." in text else int(text) for text in texts]
+    except ValueError:
+        return labels
+    return numbers if list(map(repr, numbers)) == texts else labels
 
 
 def in_order(labels: Iterable[Label]) -> list[Label]:
@@ -73,14 +97,20 @@ def in_order(labels: Iterable[Label]) -> list[Label]:
 
 
 class Matcher:
-    """Finds a cell among known labels: by spelling, or loosely where only one label fits."""
+    """Finds a cell among known labels: by spelling, or ever more loosely as long as only one label fits."""
 
     def __init__(self, labels: Sequence[Label]) -> None:
+        self._labels = labels
         self._exact = {spelling(label): index for index, label in enumerate(labels)}
-        self._loose: dict[str, int | None] = {}
-        for index, label in enumerate(labels):
-            key = loose_spelling(label)
-            self._loose[key] = None if key in self._loose else index
+
+    @functools.cached_property
+    def _loose(self) -> dict[Callable[[Label], str], dict[str, int | None]]:
+        """For each looser way to spell, the labels' positions; None where two of them meet."""
+        tables: dict[Callable[[Label], str], dict[str, int | None]] = {loose_spelling: {}, _unpadded_spelling: {}}
+        for spell, positions in tables.items():
+            for index, text in enumerate(map(spell, self._labels)):
+                positions[text] = None if text in positions else index
+        return tables
 
     def find(self, cell: Any) -> int | None:
         """The position of the label that `cell` stands for."""
@@ -88,5 +118,9 @@ class Matcher:
             return self._exact[cell]
         if not isinstance(cell, Label):
             return None
-        index = self._exact.get(spelling(cell))
-        return self._loose.get(loose_spelling(cell)) if index is None else index
+        if (index := self._exact.get(spelling(cell))) is not None:
+            return index
+        for spell, positions in self._loose.items():
+            if (text := spell(cell)) in positions:
+                return positions[text]
+        return None

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from models.arrays import Floats
-from models.errors import InvalidInputError, listing, quote, suggestion
+from models.arrays import Floats, Ints
+from models.errors import InvalidInputError, Problem, listing, place, quote, suggestion
 from models.tables.columns import Column, as_cells
 
 
@@ -50,6 +50,8 @@ class Table(ABC):
     rows: int
     resident = True
     """Whether every column fits in memory at once."""
+    lines: Ints | None = None
+    """For a text file or a sheet, each row's number as an editor or a spreadsheet shows it."""
 
     @property
     @abstractmethod
@@ -79,7 +81,21 @@ class Table(ABC):
     @contextlib.contextmanager
     def located(self) -> Iterator[None]:
         """Add their lines to the faulty cells that are refused meanwhile."""
-        yield
+        try:
+            yield
+        except InvalidInputError as error:
+            if error.problems and "line" not in error.problems[0]:
+                before = place(error.problems[0])
+                self.locate(error.problems)
+                error.detail = error.detail.replace(before, place(error.problems[0]), 1)
+                error.args = (error.code, error.detail, error.problems)
+            raise
+
+    def locate(self, problems: Sequence[Problem]) -> None:
+        """Give each problem its line, if the table has lines."""
+        if self.lines is not None:
+            for problem in problems:
+                problem["line"] = int(self.lines[problem["row"]])
 
     def cells(self, name: str) -> list[Any]:
         """A column as it was sent, to be handed back."""

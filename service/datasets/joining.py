@@ -8,7 +8,7 @@ import numpy as np
 
 from models.errors import over_limit, quote, size_text
 from models.tables.columns import Coded, Column, as_coded
-from service.formats.files.series import EXACT_INTEGERS
+from models.tables.series import EXACT_INTEGERS
 
 _DISTINCT_CELL_BYTES = 250  # A Python string, and its places in a dictionary and a list.
 

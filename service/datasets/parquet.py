@@ -16,7 +16,7 @@ from service.datasets.root import Found, Root
 from service.errors import UnavailableError
 from service.formats.files.faults import unreadable
 from service.formats.files.header import column_names, name_the_unnamed
-from service.formats.files.series import column_from_series
+from models.tables.series import column_from_series
 from service.formats.files.sizes import parquet_layout
 
 _MAGIC = b"PAR1"

@@ -9,7 +9,7 @@ import polars as pl
 from models.parallel import spans
 from service.formats.files.header import column_names, name_the_unnamed
 from service.formats.files.hints import Hints, among
-from service.formats.files.series import column_from_series
+from models.tables.series import column_from_series
 from service.formats.files.sizes import arrow_size, parquet_sizes
 from service.formats.files.table import FileTable
 

@@ -17,7 +17,7 @@ from service.formats.files.faults import unreadable
 from service.formats.files.grid import Grid, read_grid, text_schema
 from service.formats.files.hints import Hints
 from service.formats.files.numbers import QUOTED_NA
-from service.formats.files.series import EXACT_INTEGERS
+from models.tables.series import EXACT_INTEGERS
 from service.formats.files.table import FileTable
 from service.formats.files.unpack import chunks
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from models.arrays import Floats
 from models.tables.cells import GAP_WORDS, NUMBER_GAP_WORDS
-from service.formats.files.series import EXACT_INTEGERS
+from models.tables.series import EXACT_INTEGERS
 
 Mark: TypeAlias = Literal[".", ","]
 """The decimal mark. The other one may group thousands."""

@@ -10,7 +10,7 @@ from models.errors import quote
 from models.tables.columns import Column
 from models.tables.table import Table
 from service.formats.files.faults import reading
-from service.formats.files.series import cells_from_series
+from models.tables.series import cells_from_series
 
 
 @dataclass(eq=False)

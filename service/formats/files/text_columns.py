@@ -22,7 +22,7 @@ from service.formats.files.numbers import (
     is_plain_word,
     parse,
 )
-from service.formats.files.series import factorize
+from models.tables.series import factorize
 
 _BOOLEANS = {"true": True, "false": False}
 _STRAY_SHARE = 0.2

@@ -9,7 +9,7 @@ import polars as pl
 
 from models.tables.columns import Coded, Column
 from models.tables.table import Table
-from service.formats.files.series import cells_from_series, plain
+from models.tables.series import cells_from_series, plain
 from service.formats.files.table import FileTable
 from service.formats.json_text import dumps
 
@@ -32,7 +32,7 @@ def write_table(
     frames, start = [], 0
     for number, piece in enumerate([results] if isinstance(results, dict) else results):
         answers = [_from_column(column, is_csv) for column in piece.values()]
-        rows = len(answers[0])
+        rows = len(answers[0]) if answers else source.rows
         columns = [*(series.slice(start, rows) for series in kept.values()), *answers]
         frame = pl.DataFrame({str(position): series for position, series in enumerate(columns)})
         names = [*_kept_names(list(kept), list(piece)), *piece]

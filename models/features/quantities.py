@@ -1,0 +1,241 @@
+"""Deciding whether a training column holds numbers or dates, and how they are written.
+
+A sample of the cells suggests a way to read them. All the cells are then read that way, and what is left over decides.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from models.arrays import Bools, Floats, Ints
+from models.errors import InvalidInputError, listing, quote
+from models.features.feature import Feature
+from models.features.types import count_cells, refuse_cells
+from models.tables.cells import LEADING_ZERO, NUMBER_GAP_WORDS, Label, Matcher, is_gap, loose_spelling, to_number
+from models.tables.columns import Column, as_coded, cells_at, file_marks, matching, sample, take
+from models.tables.dates import YEAR_LAST, Order, is_date
+from models.tables.numbers import (
+    OTHER_MARK,
+    PERCENT,
+    Marks,
+    Notation,
+    is_currency,
+    is_unit,
+    take_apart,
+    telling_pattern,
+)
+from models.tables.values import Values, orders_in, plain_numbers, settle_mark
+
+FEW_VALUES = 20
+"""Up to so many distinct values may as well be a category."""
+
+_FEW_WORDS = 3  # Such as "refused" and "don't know". With more, the column may be text that holds some numbers.
+_STRAY_SHARE = 0.2
+_GAP_CODES = frozenset(1.0 - 10**digits for digits in range(2, 16))
+_BOUND = re.compile(
+    r"[<>≤≥].*\d.*|.*\d ?\+.*|\D?\d[\d.,]* ?(-|–|to) ?\D?\d.*|.*\d.* (or|and) \w+|(over|under) .?\d.*", re.I
+)
+_GAP_REMEDY = "Correct it, declare it in 'gaps', or list the column in 'categorical'."
+
+
+class Quantity(NamedTuple):
+    """A column of numbers or dates, read."""
+
+    feature: Feature
+    numbers: Floats
+
+
+@dataclass(frozen=True)
+class QuantityReader:
+    """Reads one column. What is ambiguous, or would be silently wrong as a category, is refused."""
+
+    name: str
+    column: Column
+    used: Bools
+    gaps: list[Label]
+    date_order: Order | None = None
+    is_number: bool = False
+    """Whether the request says that the column holds numbers."""
+
+    def read(self) -> Quantity | None:
+        """None if the column is a category."""
+        if plain := self._plain():
+            return plain
+        cells = self._sample()
+        if not self.is_number and _is_mostly_words(cells):
+            return None
+        dates = sum(map(is_date, cells))
+        if not self.is_number and dates > sum(map(_is_number, cells)):
+            return self._dates()
+        return self._numbers(cells) if self.is_number or not cells or any(map(_is_number, cells)) else None
+
+    def _plain(self) -> Quantity | None:
+        numbers = plain_numbers(self.column)
+        if numbers is None:
+            return None
+        feature = Feature(name=self.name, gaps=self.gaps)
+        return Quantity(feature, feature.numbers(numbers).numbers if self.gaps else numbers)
+
+    def _sample(self) -> list[Any]:
+        """Distinct cells that are no gaps. If a few values fill most rows, the rarer ones are looked at too."""
+        cells = sample(self.column, None if self.used.all() else np.flatnonzero(self.used))
+        distinct = as_coded(cells).values
+        if len(distinct) <= len(cells) / 2:
+            coded = as_coded(self.column)
+            distinct = as_coded(distinct + sample(coded.values, np.flatnonzero(count_cells(coded, self.used)))).values
+        declared = Matcher(self.gaps)
+        return [cell for cell in distinct if not is_gap(cell, NUMBER_GAP_WORDS) and declared.find(cell) is None]
+
+    def _read(self, feature: Feature) -> Values:
+        numbers, unreadable = feature.numbers(self.column)
+        return Values(numbers, unreadable[self.used[unreadable]])
+
+    def _rows(self, pattern: str) -> Ints:
+        return np.flatnonzero(matching(self.column, pattern) & self.used)
+
+    def _refusal(self, rows: Ints, fault: str, remedy: str) -> InvalidInputError:
+        return refuse_cells(self.name, self.column, rows, fault, remedy)
+
+    def _distinct(self, numbers: Floats) -> int:
+        """How many distinct values there are; any count over FEW_VALUES stands for all such."""
+        present = numbers[self.used & ~np.isnan(numbers)]
+        first = len(np.unique(present[: 10 * FEW_VALUES]))
+        return first if first > FEW_VALUES else len(np.unique(present))
+
+    # Numbers
+
+    def _numbers(self, cells: list[Any]) -> Quantity | None:
+        sign = _usual_sign(cells)
+        if not (self.is_number or sign) and len(self._rows(LEADING_ZERO)):
+            return None
+        mark, unclear = settle_mark(self.column, file_marks(self.column) or Marks())
+        points_group = mark == "," and len(self._rows("[.]")) > 0
+        feature = self._feature(Notation(sign=sign, mark=mark, points_group=points_group))
+        numbers, words = self._read(feature)
+        if not sign and len(words) and (sign := _usual_sign(sample(self.column, words), units=False)):
+            feature = self._feature(Notation(sign=sign, mark=mark, points_group=points_group))
+            numbers, words = self._read(feature)
+
+        if not self.is_number:
+            if is_unit(sign) and self._distinct(numbers) <= FEW_VALUES:
+                return None
+            if len(words) and self._is_category(numbers, np.setdiff1d(words, unclear), feature.notation):
+                return None
+        self._check_marks(feature.notation, words, unclear[self.used[unclear]])
+        self._check_signs(feature.notation, numbers, words)
+        if len(words):
+            raise self._refusal(words, "is not a number, as the rest of the column is", _GAP_REMEDY)
+        return Quantity(feature, numbers)
+
+    def _feature(self, notation: Notation) -> Feature:
+        return Feature(name=self.name, notation=notation, gaps=self.gaps)
+
+    def _is_category(self, numbers: Floats, rows: Ints, notation: Notation) -> bool:
+        """Whether the words in these rows make the column a category, and are not faults among its numbers."""
+        words = as_coded(take(self.column, rows)).values
+        if all(_is_rival(word, notation) for word in words):
+            return False
+        distinct = self._distinct(numbers)
+        if distinct + len(words) <= FEW_VALUES and all(map(_is_bound, words)):
+            return True
+        return not self._are_strays(numbers, rows, words)
+
+    def _are_strays(self, numbers: Floats, rows: Ints, words: list[Any]) -> bool:
+        """Whether the words are few in kind, or in rows."""
+        is_one_of_few = len(words) <= 10 * _FEW_WORDS and len({loose_spelling(str(w)) for w in words}) <= _FEW_WORDS
+        if is_one_of_few and self._distinct(numbers) > FEW_VALUES:
+            return True
+        readable = np.count_nonzero(self.used & ~np.isnan(numbers))
+        return len(rows) <= min(readable, _STRAY_SHARE * np.count_nonzero(self.used))
+
+    def _check_marks(self, notation: Notation, words: Ints, unclear: Ints) -> None:
+        other = OTHER_MARK[notation.mark]
+        # Beside decimal commas a plain 1.5 can be read, so it is not among the words.
+        suspects = self._rows(telling_pattern(".")) if notation.points_group else words
+        amounts = map(take_apart, cells_at(self.column, suspects[:1000]))
+        odd = [row for row, amount in zip(suspects, amounts, strict=False) if amount and not amount.fits(notation.mark)]
+        if odd:
+            fault = f"has another decimal mark ({quote(other)}) than other cells of the column"
+            raise self._refusal(np.array(odd), fault, "Write them all one way, or list the column in 'categorical'.")
+        if len(unclear):
+            fault = "could have decimals or grouped thousands, and nothing in the file shows which"
+            raise self._refusal(unclear, fault, "Set 'decimal' to '.' or ',', or list the column in 'categorical'.")
+
+    def _check_signs(self, notation: Notation, numbers: Floats, words: Ints) -> None:
+        if is_currency(notation.sign) and len(words):
+            amounts = map(take_apart, cells_at(self.column, words[:1]))
+            if any(amount and is_currency(amount.sign) for amount in amounts):
+                fault = f"is in another currency than the column's {quote(notation.sign)}"
+                raise self._refusal(
+                    words, fault, "Convert the amounts to one currency, or list the column in 'exclude'."
+                )
+        if notation.sign == PERCENT:
+            signed = matching(self.column, PERCENT)
+            largest = np.nanmax(np.abs(numbers), where=signed, initial=1)
+            if len(bare := np.flatnonzero(self.used & ~signed & (np.abs(numbers) > largest))):
+                fault = "has no percent sign, as others in the column have, and is too large for a fraction"
+                raise self._refusal(bare, fault, "Write every cell with the sign, or every cell without.")
+
+    # Dates
+
+    def _dates(self) -> Quantity | None:
+        feature = Feature(name=self.name, is_date=True, date_order=self._order(), gaps=self.gaps)
+        days, words = self._read(feature)
+        if not len(words):
+            return Quantity(feature, days)
+        undecided = np.intersect1d(words, self._rows(YEAR_LAST)) if feature.date_order is None else words[:0]
+        if any(map(is_date, sample(self.column, undecided))):
+            fault = "could have the day or the month first, and no cell of the column shows which"
+            raise self._refusal(undecided, fault, "Set 'date_order' to 'dmy' or 'mdy'.")
+        cells = as_coded(take(self.column, words)).values
+        if self._distinct(days) > FEW_VALUES and self._are_strays(days, words, cells):
+            raise self._refusal(words, "is not a date, as the rest of the column is", _GAP_REMEDY)
+        return None
+
+    def _order(self) -> Order | None:
+        """The order of day and month that the cells show, or else the request gives."""
+        shown = orders_in(self.column)
+        if len(shown) > 1:
+            rare, usual = sorted(shown.values(), key=len)
+            fault = f"has its day and month in another order than {listing(cells_at(self.column, usual[:1]))}"
+            raise self._refusal(rare, fault, "Write all the dates one way, such as 2027-01-31.")
+        return next(iter(shown), self.date_order)
+
+
+def gap_codes(numbers: Floats) -> list[Label]:
+    """The values such as -999 among these numbers, unless others are negative too."""
+    negative = np.unique(numbers[numbers < 0]).tolist()
+    return [int(number) for number in negative] if _GAP_CODES.issuperset(negative) else []
+
+
+def _is_number(cell: Any) -> bool:
+    return to_number(cell) is not None or take_apart(cell) is not None
+
+
+def _is_bound(cell: Any) -> bool:
+    """Such as 3+, <5 or 10-19."""
+    return isinstance(cell, str) and len(cell) < 40 and _BOUND.fullmatch(cell.strip()) is not None
+
+
+def _is_rival(word: Any, notation: Notation) -> bool:
+    """Whether a cell is a number with the other decimal mark, or in another currency."""
+    amount = take_apart(word)
+    return amount is not None and (amount.sign in ("", notation.sign) or is_currency(amount.sign))
+
+
+def _is_mostly_words(cells: list[Any]) -> bool:
+    """Spares reading a million names one by one."""
+    words = sum(not (_is_number(cell) or is_date(cell)) for cell in cells)
+    return words == len(cells) > 0 or words > max(2 * FEW_VALUES, 0.9 * len(cells))
+
+
+def _usual_sign(cells: list[Any], *, units: bool = True) -> str:
+    """The commonest currency or percent sign, or the unit that most of the numbers have."""
+    signs = Counter(amount.sign for amount in map(take_apart, cells) if amount and amount.sign)
+    sign = min(signs, key=lambda sign: (-signs[sign], sign), default="")
+    if is_unit(sign) and not (units and signs[sign] > sum(map(_is_number, cells)) / 2):
+        return ""
+    return sign

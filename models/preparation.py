@@ -130,8 +130,8 @@ def _complete_rows(gappy: list[Typed], used: Bools, notes: list[Note]) -> Bools:
 
 def _with_mean_one(weights: Floats, used: Bools) -> Floats:
     """Sampling weights whose scale is gone. Dividing by the largest first keeps the sum finite."""
-    shares = np.where(used, weights / weights[used].max(), 0)
-    return shares / shares[used].mean()
+    shares: Floats = np.where(used, weights / weights[used].max(), 0)
+    return shares / float(shares[used].mean())
 
 
 def _source(table: Table, columns: list[Typed]) -> Source:

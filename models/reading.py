@@ -2,20 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
 from models.errors import PROBLEMS_SHOWN, InvalidInputError, Problem, invalid_cells
+from models.faults import Describer, FaultyCells, FeatureColumns
 from models.features.feature import GAP, Feature, Frame
 from models.tables.columns import NO_ROWS, Column, matching, take
 from models.tables.numbers import PERCENT
 from models.tables.table import Table
 from models.terms.encoding import Encoding
-from models.terms.faults import Describer, FaultyCells, FeatureColumns
 
 Invalid: TypeAlias = Literal["error", "null", "fill"]
 
@@ -58,9 +57,24 @@ class Reading:
     def problem_count(self) -> int:
         return sum(len(gaps) + len(unseen) for gaps, unseen in self.faults.values())
 
-    def problems_in(self, rows: slice) -> Iterator[Problem]:
-        """Every faulty cell of some rows, in their order. Each is put into words only as it is asked for."""
-        return self._describer.problems(self.faults, rows) if self._describer else iter(())
+    def take(self, rows: slice) -> "Reading":
+        """A stretch of the rows, with its faults, to be scored by itself."""
+        frame = self.frame.take(rows)
+        if self._describer is None:
+            return Reading(frame)
+        faults = {index: cells.within(rows) for index, cells in self.faults.items()}
+        faulty = _faulty(faults, frame.rows)
+        valid = None if self.valid is None else ~faulty
+        describer = replace(self._describer, start=self._describer.start + rows.start)
+        return Reading(frame, valid, faults=faults, faulty_rows=int(faulty.sum()), _describer=describer)
+
+    def problem_column(self) -> list[str | None]:
+        """For each row, all that is wrong with it, or None."""
+        texts: list[str | None] = [None] * self.frame.rows
+        for row, problem in self._describer.describe(self.faults) if self._describer else ():
+            text = f"{problem['column']}: {problem['message']}"
+            texts[row] = text if texts[row] is None else f"{texts[row]} {text}"
+        return texts
 
 
 class InvalidRowsError(InvalidInputError):
@@ -93,6 +107,7 @@ class Reader:
         encoding = self._encoding
         if not table.rows:
             return Reading(Frame([], [], 0, False))
+        numbers: Floats | list[Floats]
         plain = table.numbers(self._plain_names) if self._plain else np.empty((table.rows, 0))
         if plain is not None and (not self._others or table.has(self._others)):
             columns = FeatureColumns(table, encoding.names)
@@ -219,11 +234,9 @@ class Reader:
     def _settle(self, reading: Reading, describer: Describer, invalid: Invalid) -> None:
         """Do what `invalid` asks about the faulty cells."""
         reading._describer = describer
-        valid = np.ones(reading.frame.rows, bool)
-        for gaps, unseen in reading.faults.values():
-            valid[gaps] = valid[unseen] = False
-        reading.faulty_rows = len(valid) - int(np.count_nonzero(valid))
-        problems = reading.problems_in(slice(0, len(valid)))
+        faulty = _faulty(reading.faults, reading.frame.rows)
+        reading.faulty_rows = int(np.count_nonzero(faulty))
+        problems = (problem for _, problem in describer.describe(reading.faults))
         can_fill = bool(self._encoding.fills)
         if invalid == "error" or (invalid == "fill" and not can_fill):
             remedy = "Correct the data, or set 'invalid' to 'null'" + (" or 'fill'." if can_fill else ".")
@@ -232,7 +245,7 @@ class Reader:
             error.rows = reading.faulty_rows
             raise error
         reading.problems = list(itertools.islice(problems, PROBLEMS_LISTED))
-        reading.valid = valid if invalid == "null" else None
+        reading.valid = ~faulty if invalid == "null" else None
 
 
 def _is_plain(feature: Feature) -> bool:
@@ -250,6 +263,13 @@ def _near(feature: Feature) -> _Limits:
 
 def _is_within(values: Floats, limits: _Limits) -> bool:
     return bool(limits.low <= values.min() and values.max() <= limits.high)
+
+
+def _faulty(faults: dict[int, FaultyCells], rows: int) -> Bools:
+    faulty = np.zeros(rows, bool)
+    for gaps, unseen in faults.values():
+        faulty[gaps] = faulty[unseen] = True
+    return faulty
 
 
 def _among(faults: dict[int, FaultyCells], needed: Bools) -> dict[int, FaultyCells]:

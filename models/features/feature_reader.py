@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import xxhash
@@ -213,7 +213,7 @@ def digest_of(header: list[Label], values: Floats | Ints | None) -> bytes:
     return digest.digest()
 
 
-def _changed(feature: Feature, **changes: object) -> Feature:
+def _changed(feature: Feature, **changes: Any) -> Feature:
     """`model_copy` would also copy what the feature has cached."""
     return Feature(**{name: getattr(feature, name) for name in feature.model_fields_set} | changes)
 

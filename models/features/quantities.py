@@ -36,7 +36,7 @@ _FEW_WORDS = 3  # Such as "refused" and "don't know". With more, the column may 
 _STRAY_SHARE = 0.2
 _GAP_CODES = frozenset(1.0 - 10**digits for digits in range(2, 16))
 _BOUND = re.compile(
-    r"[<>≤≥].*\d.*|.*\d ?\+.*|\D?\d[\d.,]* ?(-|–|to) ?\D?\d.*|.*\d.* (or|and) \w+|(over|under) .?\d.*", re.I
+    r"([<>≤≥]|over|under).*\d.*|.*\d ?\+.*|\D?\d[\d.,]* ?(-|–|to) ?\D?\d.*|.*\d.* (or|and) \w+", re.IGNORECASE
 )
 _GAP_REMEDY = "Correct it, declare it in 'gaps', or list the column in 'categorical'."
 
@@ -169,9 +169,7 @@ class QuantityReader:
             amounts = map(take_apart, cells_at(self.column, words[:1]))
             if any(amount and is_currency(amount.sign) for amount in amounts):
                 fault = f"is in another currency than the column's {quote(notation.sign)}"
-                raise self._refusal(
-                    words, fault, "Convert the amounts to one currency, or list the column in 'exclude'."
-                )
+                raise self._refusal(words, fault, "Convert them to one currency, or list the column in 'exclude'.")
         if notation.sign == PERCENT:
             signed = matching(self.column, PERCENT)
             largest = np.nanmax(np.abs(numbers), where=signed, initial=1)

@@ -157,7 +157,7 @@ def obvious_pair(label: Label) -> list[Label] | None:
 def _gap_test(cells: list[Any], gaps: Sequence[Label], *, as_spelt: bool) -> Callable[[Any], bool]:
     """Which cells of a label column are gaps. More are among numbers than among words, which may be any class."""
     numbers = list(map(to_number, cells))
-    if None not in numbers and not np.isnan(numbers).all():
+    if None not in numbers and any(number == number for number in numbers):
         words, codes = NUMBER_GAP_WORDS, [] if as_spelt else gap_codes(np.array(numbers))
     else:
         words, codes = frozenset({""}) if as_spelt else GAP_WORDS, []

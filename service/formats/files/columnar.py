@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from models.parallel import spans
+from models.tables.series import column_from_series
 from service.formats.files.header import column_names, name_the_unnamed
 from service.formats.files.hints import Hints, among
-from models.tables.series import column_from_series
 from service.formats.files.sizes import arrow_size, parquet_sizes
 from service.formats.files.table import FileTable
 

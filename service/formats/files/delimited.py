@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 
 from models.errors import InvalidInputError, quote
+from models.tables.cells import EXACT_INTEGERS
 from service.formats.files.dialect import Layout, find_layout, records
 from service.formats.files.faults import unreadable
 from service.formats.files.grid import Grid, read_grid, text_schema
 from service.formats.files.hints import Hints
 from service.formats.files.numbers import QUOTED_NA
-from models.tables.series import EXACT_INTEGERS
 from service.formats.files.table import FileTable
 from service.formats.files.unpack import chunks
 

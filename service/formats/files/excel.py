@@ -10,11 +10,12 @@ import fastexcel
 import polars as pl
 
 from models.errors import InvalidInputError, listing
+from models.tables.cells import EXACT_INTEGERS
+from models.tables.series import without_midnight
 from service.formats.files.faults import FORMATS, unreadable
 from service.formats.files.grid import Grid, read_grid, text_schema
 from service.formats.files.header import HEAD_ROWS, count_expected, find_header
 from service.formats.files.hints import Hints, name_key
-from models.tables.series import EXACT_INTEGERS, without_midnight
 from service.formats.files.table import FileTable
 
 _CELL_BYTES = 32

@@ -8,9 +8,9 @@ import polars as pl
 
 from models.errors import quote
 from models.tables.columns import Column
+from models.tables.series import cells_from_series
 from models.tables.table import Table
 from service.formats.files.faults import reading
-from models.tables.series import cells_from_series
 
 
 @dataclass(eq=False)

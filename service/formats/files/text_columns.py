@@ -11,6 +11,7 @@ import polars as pl
 from models.arrays import Ints
 from models.errors import InvalidInputError, Problem, invalid_cells, quote
 from models.tables.columns import Coded, Column, as_coded
+from models.tables.series import factorize
 from service.formats.files.numbers import (
     CODE,
     EITHER_WAY,
@@ -22,7 +23,6 @@ from service.formats.files.numbers import (
     is_plain_word,
     parse,
 )
-from models.tables.series import factorize
 
 _BOOLEANS = {"true": True, "false": False}
 _STRAY_SHARE = 0.2

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from models.tables.columns import Coded, Column
-from models.tables.table import Table
 from models.tables.series import cells_from_series, plain
+from models.tables.table import Table
 from service.formats.files.table import FileTable
 from service.formats.json_text import dumps
 

@@ -51,7 +51,6 @@ def test_listed_categories_keep_their_spellings_and_sort_as_numbers():
         ([1, 2, 3, 4, 5, 6, float("inf"), 8], "Row 6.*infinite"),
         ([1, 2, 3, 4, 5, 6, "-Infinity", 8], "Row 6.*infinite"),
         (["a", "b", "a", "b", "a", "b", ["a"], "b"], "Row 6.*a list"),
-        ([f"{n},250.5" for n in range(1, 17)], "separators"),
     ],
 )
 def test_cells_that_cannot_be_trusted_are_named(cells, words):

@@ -3,11 +3,10 @@
 import functools
 import heapq
 import math
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from models.arrays import Floats, Ints
 from models.errors import Problem, listing, quote
@@ -31,6 +30,10 @@ class FaultyCells(NamedTuple):
     """It is a gap, and training had none."""
     unseen: Ints
     """It is an unseen level, or no number that the model can take."""
+
+    def within(self, span: slice) -> "FaultyCells":
+        """Those in a stretch of rows, counted from its start."""
+        return FaultyCells(*(rows[slice(*rows.searchsorted([span.start, span.stop]))] - span.start for rows in self))
 
 
 @dataclass(slots=True)
@@ -59,22 +62,27 @@ class Describer:
     encoding: Encoding
     columns: FeatureColumns
     first_row: int
+    """What the problems call the table's first row."""
+    start: int = 0
+    """The row of the table from which the faults count theirs."""
 
-    def problems(self, faults: dict[int, FaultyCells], rows: slice) -> Iterator[Problem]:
+    def describe(self, faults: dict[int, FaultyCells]) -> Iterator[tuple[int, Problem]]:
+        """Each faulty cell with its row, in order. It is put into words only as it is asked for."""
         streams = []
         for index, (gaps, unseen) in sorted(faults.items()):
             feature, domain = self.encoding.features[index], self.encoding.domains.get(index)
-            streams.append(self._stream(index, _within(gaps, rows), lambda cell: _NO_GAPS))
-            streams.append(self._stream(index, _within(unseen, rows), functools.partial(_fault, feature, domain)))
-        return heapq.merge(*streams, key=lambda problem: problem["row"])
+            streams.append(self._stream(index, gaps, lambda cell: _NO_GAPS))
+            streams.append(self._stream(index, unseen, functools.partial(_fault, feature, domain)))
+        return heapq.merge(*streams, key=operator.itemgetter(0))
 
-    def _stream(self, index: int, rows: Ints, describe: Callable[[Any], str]) -> Iterator[Problem]:
+    def _stream(self, index: int, rows: Ints, message: Callable[[Any], str]) -> Iterator[tuple[int, Problem]]:
         name = self.encoding.names[index]
         for span in spans(len(rows), _CELLS_AT_ONCE):
-            for row, cell in zip(rows[span].tolist(), cells_at(self.columns[index], rows[span]), strict=True):
-                problem = Problem(row=self.first_row + row, column=name, message=describe(cell))
+            cells = cells_at(self.columns[index], self.start + rows[span])
+            for row, cell in zip(rows[span].tolist(), cells, strict=True):
+                problem = Problem(row=self.first_row + self.start + row, column=name, message=message(cell))
                 self.columns.table.locate([problem])
-                yield problem
+                yield row, problem
 
 
 def _fault(feature: Feature, domain: Domain | None, cell: Any) -> str:
@@ -92,16 +100,10 @@ def _fault(feature: Feature, domain: Domain | None, cell: Any) -> str:
     if number is not None and domain and number < domain.least:
         return f"{quote(cell)} {domain.fault}."
     if number is not None and feature.notation.sign == PERCENT and not (amount and amount.sign):
-        return (
-            f"{quote(cell)} would be {number:.0%}, outside the training range; add the percent sign or divide by 100."
-        )
+        return f"{quote(cell)} would be {number:.0%}, outside the training range; add the sign, or divide by 100."
     if amount and amount.sign not in ("", *feature.notation.signs):
         expected = quote(feature.notation.sign) if feature.notation.sign else "no sign or unit"
         return f"{quote(cell)} is in {quote(amount.sign)}, but the model was trained with {expected}."
     if amount:
         return f"{quote(cell)} has a decimal mark that is unclear here; write it as in 1234.5, or set 'decimal'."
     return f"{quote(cell)} is not a number."
-
-
-def _within(rows: Ints, span: slice) -> Ints:
-    return rows[slice(*np.searchsorted(rows, [span.start, span.stop]))]

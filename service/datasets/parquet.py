@@ -12,11 +12,11 @@ from models.errors import InvalidInputError, quote
 from models.parallel import spans
 from models.tables.cells import Label
 from models.tables.columns import Coded, Column
+from models.tables.series import column_from_series
 from service.datasets.root import Found, Root
 from service.errors import UnavailableError
 from service.formats.files.faults import unreadable
 from service.formats.files.header import column_names, name_the_unnamed
-from models.tables.series import column_from_series
 from service.formats.files.sizes import parquet_layout
 
 _MAGIC = b"PAR1"

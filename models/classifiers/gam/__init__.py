@@ -1,0 +1,1 @@
+"""Logistic regression in which the data chooses the shape of each effect."""

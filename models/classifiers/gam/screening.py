@@ -1,0 +1,89 @@
+"""Finding the pairs that help, in one pass over the residuals of the main effects.
+
+Two matrix products give the score g and the information h of every product of two axes' functions. A coefficient
+with the prior variance v would raise the log marginal likelihood by (g² v / (1 + h v) − log(1 + h v)) / 2. A pair
+is kept if that evidence, summed over its products, outweighs the odds against any one pair being real.
+"""
+
+import functools
+
+import numpy as np
+import scipy
+
+from models.arrays import Floats, Ints
+from models.blocks.design import Block, Design
+from models.classifiers.gam.bins import BinnedMatrix
+from models.classifiers.gam.pairs import Pair, Side
+from models.classifiers.gam.solver import overlap, working
+from models.parallel import spans
+
+_FUNCTIONS = 6  # Of each axis; finer ones seldom change the ranking.
+_MOST_AXES = 64  # The work grows with their square, and pairs are nearly always of features that matter alone.
+_MOST_SUMS = 2**22  # Bounds the memory where there are very many classes.
+_TRIED_VARIANCES = 4.0 ** np.arange(-5, 1)
+_PART_ROWS = 2_048
+_FIRST_REAL_SHARE, _PRIOR_PAIRS = 0.1, 5  # A weak guess at the share of pairs that are real, worth so many pairs.
+_ROUNDS = 30
+
+
+def searched_axes(scores: int) -> int:
+    """How many axes are searched for pairs."""
+    return min(_MOST_AXES, int(np.sqrt(_MOST_SUMS / scores) / _FUNCTIONS))
+
+
+def helpful_pairs(design: Design, bins: list[slice], sides: list[Side], tables: Floats) -> list[Pair]:
+    """Best first. `tables` are the fitted main effects, and `bins` the columns of each."""
+    if len(sides) < 2:
+        return []
+    functions = np.zeros((tables.shape[1], _FUNCTIONS), np.float32)  # A ranking needs no more digits.
+    for side in sides:
+        leading = side.functions[side.bin_of, :_FUNCTIONS]
+        functions[bins[side.main], : leading.shape[1]] = leading
+    mains = np.array([side.main for side in sides])
+    scores, information = design.sum(functools.partial(_product_sums, tables, mains, functions))
+    firsts, seconds = np.triu_indices(len(sides), 1)
+    evidence = _evidence(_by_pair(scores, firsts, seconds), _by_pair(information, firsts, seconds))
+    log_odds = evidence + _prior_log_odds(evidence)
+    best = np.argsort(-log_odds, kind="stable")[: np.count_nonzero(log_odds > 0)]
+    return [Pair(sides[firsts[pair]], sides[seconds[pair]]) for pair in best]
+
+
+def _product_sums(tables: Floats, mains: Ints, functions: Floats, block: Block) -> tuple[Floats, Floats]:
+    """Scores × functions × functions: Σ r a b, and Σ w a² b²."""
+    assert isinstance(block.x, BinnedMatrix)
+    rows, size = working(tables, block), len(mains) * _FUNCTIONS
+    residuals, roots = rows.residuals.astype(np.float32), np.sqrt(rows.weights).astype(np.float32)
+    scores, information = np.zeros((2, len(tables), size, size))
+    for part in spans(block.x.rows, _PART_ROWS):
+        values = functions.take(block.x.columns[part].take(mains, axis=1), axis=0).reshape(-1, size)
+        squares = np.square(values)
+        for score in range(len(tables)):
+            scores[score] += (values * residuals[score, part, None]).T @ values
+            weighted = squares * roots[score, part, None]
+            information[score] += weighted.T @ weighted
+    return scores, information
+
+
+def _by_pair(sums: Floats, firsts: Ints, seconds: Ints) -> Floats:
+    """Pairs × scores × functions × functions."""
+    axes = sums.shape[1] // _FUNCTIONS
+    return sums.reshape(len(sums), axes, _FUNCTIONS, axes, _FUNCTIONS)[:, firsts, :, seconds]
+
+
+def _evidence(scores: Floats, information: Floats) -> Floats:
+    """Each pair's log Bayes factor, with its variance equally likely to be any of those tried."""
+    gains = []
+    for variance in _TRIED_VARIANCES:
+        fit = scores**2 * variance / (1 + information * variance)
+        complexity = np.log1p(information * variance) / overlap(scores.shape[1])
+        gains.append((fit - complexity).sum(axis=(1, 2, 3)) / 2)
+    return np.asarray(np.logaddexp.reduce(gains, axis=0) - np.log(len(gains)))
+
+
+def _prior_log_odds(evidence: Floats) -> float:
+    """That a pair is real, estimated from them all: a table with many interactions needs less proof of one more."""
+    share = _FIRST_REAL_SHARE
+    for _ in range(_ROUNDS):
+        real = scipy.special.expit(evidence + scipy.special.logit(share)).sum()
+        share = (real + _FIRST_REAL_SHARE * _PRIOR_PAIRS) / (len(evidence) + _PRIOR_PAIRS)
+    return float(scipy.special.logit(share))

@@ -1,43 +1,52 @@
 """The figures that /metrics answers with."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from models.account.metrics import Metrics
 from models.insight import assess
 from models.insight.weighing import Weighing
 from models.model import Model
 from service.formats.payload import Payload
-from service.formats.replies import JSON, TEXT, Reply
+from service.formats.replies import TEXT, Reply
 from service.formats.requests import check_rows, parse_request, read_table
 from service.formats.terminal.metrics_text import metrics_text
 from service.operations.tables import reading_hints, source_table
 from service.registry.catalog import Loaded
 from service.schemas.assessing import MetricsRequest
 from service.settings import Settings
+from service.work.host import Host
 
-if TYPE_CHECKING:
-    from service.work.child import Parent
+# Costs, in multiplications.
+_A_BYTE = 1_000  # To parse and read it.
+_A_ROW = 600  # To rank its scores.
+_A_PAIR_OF_CLASSES = 300
+_UNBOUNDED = 1e12  # Work whose size the request does not show: files, any number of classes, or loading scipy.
+_LEAST_BYTES_A_ROW = 4
 
 
-def answer(
-    request: MetricsRequest,
-    loaded: Loaded | None,
-    settings: Settings,
-    against: Loaded | None = None,
-    media_type: str = JSON,
-) -> Reply:
-    metrics = _of_lists(request, settings) if loaded is None else _of_model(request, loaded, against, settings)
+def assess_request(host: Host, payload: Payload, media_type: str, folder: Path | None) -> Reply:
+    host.afford(payload.size * _A_BYTE)
+    request = parse_request(payload, MetricsRequest)
+    if request.source is not None or request.predictions is not None or request.against is not None:
+        host.afford(_UNBOUNDED)
+    if request.model is None:
+        metrics = _of_lists(request, host.settings)
+    else:
+        loaded = host.model(request.model)
+        host.afford(_cost(loaded.model, request, payload))
+        against = None if request.against is None else host.model(request.against)
+        metrics = _of_model(request, loaded, against, host.settings)
     if media_type == TEXT:
         return Reply(metrics_text(metrics).encode(), media_type=TEXT)
-    return Reply.of(metrics.plain())
+    return Reply.of(metrics.plain()).set_aside(folder)
 
 
-def in_child(parent: "Parent", payload: Payload, folder: Path) -> Reply:
-    request = parse_request(payload, MetricsRequest)
-    loaded = None if request.model is None else parent.model(request.model)
-    against = None if request.against is None else parent.model(request.against)
-    return answer(request, loaded, parent.settings, against).set_aside(folder)
+def _cost(model: Model, request: MetricsRequest, payload: Payload) -> float:
+    if request.has_rows:
+        of_rows = payload.size / _LEAST_BYTES_A_ROW * (model.row_cost + _A_ROW)
+    else:
+        of_rows = len(model.ranking.scores) * _A_ROW if model.ranking else 0
+    return of_rows + _A_PAIR_OF_CLASSES * len(model.classes) ** 2
 
 
 def _of_lists(request: MetricsRequest, settings: Settings) -> Metrics:

@@ -20,7 +20,7 @@ from models.preparation import Prepared, prepare
 from models.spec import Limits, Spec, ThresholdRule
 from models.tables.cells import Label
 from models.tables.table import Table
-from models.terms.formula import Formula, read_formula
+from models.terms.formula import read_formula
 from models.terms.request import resolve_formula
 from models.validation.candidates import Candidate, Problem, list_candidates
 from models.validation.plan import Plan, make_plan
@@ -57,9 +57,11 @@ def train(table: Table, asked: Spec, limits: Limits | None = None, observer: Obs
     observer.classes(classes, None if positive is None else classes[positive])
     formula = read_formula(spec, prepared.rows, limits, written)
 
-    plan = make_plan(table, spec, prepared.rows, limits)
-    candidates, candidate_notes = list_candidates(spec, _problem(prepared, formula, plan, progress), limits)
-    folds, fold_notes = _split(plan, prepared.rows, asked)
+    plan = make_plan(table, spec, prepared.rows.of(prepared.unpooled), limits)
+    rows = replace(prepared.rows, splitter=plan, pulse=progress.pass_done)
+    problem = Problem(rows, rows.of(prepared.unpooled), formula, held_out_share=plan.dealer.holdout or 1)
+    candidates, candidate_notes = list_candidates(spec, problem, limits)
+    folds, fold_notes = _split(plan, rows, asked)
     result = _fit_and_choose(candidates, plan, folds, progress, positive, asked)
     validation, validation_notes = _validate(result, plan, folds, positive, asked)
 
@@ -77,11 +79,6 @@ def _choose_positive(classes: list[Label], asked: Spec) -> tuple[int | None, lis
         raise InvalidInputError("positive_required", detail)
     message = f"{quote(classes[1])} was taken as the positive class. Set 'positive' to choose."
     return positive, [Note(code="positive_assumed", message=message)]
-
-
-def _problem(prepared: Prepared, formula: Formula, plan: Plan, progress: Progress) -> Problem:
-    rows = replace(prepared.rows, splitter=plan, pulse=progress.pass_done)
-    return Problem(rows, rows, formula, plan.dealer.holdout or 1)
 
 
 def _split(plan: Plan, rows: Rows, asked: Spec) -> tuple[list[Fold], list[Note]]:

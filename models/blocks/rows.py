@@ -122,6 +122,10 @@ class Rows:
     def _with(self, outcomes: Outcomes) -> "Rows":
         return replace(self, outcomes=outcomes, extents={}, counted_levels={})
 
+    def of(self, source: Source) -> "Rows":
+        """The same rows from a source that has the same numbers, but may have other levels."""
+        return replace(self, source=source, counted_levels={})
+
     def where(self, kept: Bools) -> "Rows":
         """These rows, less those of the source for which `kept` is false."""
         return self._with(replace(self.outcomes, labels=np.where(kept, self.labels, GAP)))

@@ -16,13 +16,14 @@ from models.evaluation.thresholds import THRESHOLD_NOTES, Cut, choose_threshold,
 from models.features.feature import GAP
 from models.features.target import label_column, listed, match_labels, obvious_pair, positive_class, read_labels
 from models.features.types import refuse_cells
-from models.insight.weighing import Weighing
+from models.insight.weighing import Weighing, at_scale
 from models.model import Model
-from models.reading import Invalid
-from models.spec import ThresholdRule
+from models.reading import PROBLEMS_LISTED, Invalid
+from models.spec import Spec, ThresholdRule
 from models.tables.cells import Label, Matcher, in_order
-from models.tables.columns import Coded, as_coded, as_numbers
+from models.tables.columns import Coded, as_coded
 from models.tables.table import Table
+from models.tables.values import as_numbers
 
 
 def assess_model(
@@ -40,18 +41,21 @@ def assess_model(
         raise _no_rows()
     side, cut = _decision(model, positive, threshold)
     their_order = [] if against is None else _same_classes(model, against)
-    codes = match_labels(*label_column(table, model.account.target, labels), model.classes)
-    outcomes = (weighing or Weighing.of(model)).outcomes(table, codes)
+    with table.located():
+        name, column = label_column(table, model.account.target, labels)
+        codes = match_labels(name, column, model.classes, _target_gaps(model))
+        outcomes = (weighing or Weighing.of(model)).outcomes(table, codes)
     ours = _score_table(model, table, outcomes.labels, invalid)
     theirs = None if against is None else _score_table(against, table, ours.labels, invalid)
 
     used = _labelled((theirs or ours).labels)
-    scored = Scored(model.classes, outcomes.take(used), ours.probabilities[:, used])
+    scored = Scored(model.classes, at_scale(outcomes.take(used)), ours.probabilities[:, used])
     metrics = _with_notes(evaluate(scored, side, cut), cut)
     metrics.skipped_rows = table.rows - len(scored.labels)
     metrics.problems = ours.problems
     if theirs is not None:
-        metrics.problems += [problem for problem in theirs.problems if problem not in ours.problems]
+        listed_already = {(problem["row"], problem["column"]) for problem in ours.problems}
+        metrics.problems += [each for each in theirs.problems if (each["row"], each["column"]) not in listed_already]
         metrics.comparison = compare(
             scored, replace(scored, probabilities=theirs.probabilities[their_order][:, used]), side
         )
@@ -93,7 +97,7 @@ def with_threshold(model: Model, cut: float | ThresholdRule) -> Model:
 def assess_scores(labels: Any, scores: Any, positive: Label | None, threshold: Cut, most_classes: int) -> Metrics:
     column = listed(labels, "labels")
     cells = listed(scores, "scores", len(column))
-    numbers, _ = as_numbers(cells)
+    numbers = as_numbers(cells).numbers
     if not (numbers.min(initial=0) >= 0 and numbers.max(initial=0) <= 1):
         wrong = np.flatnonzero(~((numbers >= 0) & (numbers <= 1)))
         raise refuse_cells("scores", cells, wrong, "is not a probability from 0 to 1")
@@ -137,10 +141,19 @@ def _score_table(model: Model, table: Table, labels: Ints, invalid: Invalid) -> 
     for rows, part in table.pieces():
         reading = model.reader.read(part, invalid, rows.start, needed=labels[rows] > GAP)
         scores.probabilities[:, rows] = model.probabilities(reading.frame)
-        scores.problems.extend(reading.problems)
+        scores.problems.extend(reading.problems[: PROBLEMS_LISTED - len(scores.problems)])
         if reading.valid is not None:
             scores.labels[rows][~reading.valid] = GAP
     return scores
+
+
+def _target_gaps(model: Model) -> list[Label]:
+    """The labels that training was told are gaps."""
+    try:
+        declared = Spec.parse({"target": "", "gaps": (model.account.request or {}).get("gaps", {})}).gaps
+    except InvalidInputError:  # An imported model's request can hold anything.
+        return []
+    return declared.get(model.account.target or "", [])
 
 
 def _same_classes(model: Model, against: Model) -> list[int]:

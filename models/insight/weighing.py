@@ -8,7 +8,8 @@ from models.arrays import Ints
 from models.blocks.outcomes import Outcomes
 from models.errors import InvalidInputError
 from models.features.feature import GAP
-from models.features.target import read_weights
+from models.features.target import read_sampling_weights, read_weights
+from models.features.types import read_groups
 from models.model import Model
 from models.tables.table import Table
 
@@ -46,11 +47,22 @@ class Weighing:
 
     def outcomes(self, table: Table, labels: Ints) -> Outcomes:
         """The rows' outcomes. One with a weight of zero is left out."""
-        outcomes = Outcomes(labels)
+        weights = clusters = None
         if (name := _find(table, self.weights, required=self.required)) is not None:
-            weights = read_weights(name, table.column(name))
-            outcomes = Outcomes(np.where(weights > 0, labels, GAP), weights, sampled=self.sampled)
+            column = table.column(name)
+            weights = read_sampling_weights(name, column, labels > GAP) if self.sampled else read_weights(name, column)
+            labels = np.where(weights > 0, labels, GAP)
+        if (name := _find(table, self.cluster, required=False)) is not None:
+            clusters = read_groups(name, table.column(name), labels > GAP)
+        return Outcomes(labels, weights, clusters, sampled=self.sampled and weights is not None)
+
+
+def at_scale(outcomes: Outcomes) -> Outcomes:
+    """With sampling weights that average 1, so that sums of them read as rows."""
+    if outcomes.weights is None or not outcomes.sampled:
         return outcomes
+    weights = outcomes.weights / outcomes.weights.max()
+    return replace(outcomes, weights=weights / weights.mean())
 
 
 def _find(table: Table, name: str | None, *, required: bool) -> str | None:

@@ -86,10 +86,11 @@ def _matches_by_chance(rows: Rows, members: Ints, sizes: Floats | Ints, distinct
         values, frequencies = _frequencies(rows.select(column), counts)
         others = frequencies[np.searchsorted(values, column[members])] - sizes
         possible = len(values) if feature.levels else _possible_values(values)
-        matches *= np.minimum(1, np.maximum(others, 0) / total + 1 / possible)
-        # Rows that are the whole of a level are that level: held out together, they could never be learnt.
-        # Fewer than none means that the fingerprints agreed only by rounding.
-        matches[others <= 0 if feature.levels else others < 0] = np.inf
+        shares = np.minimum(1, np.maximum(others, 0) / total + 1 / possible)
+        if feature.levels:
+            shares[others == 0] = 1  # Rows that are the whole of a level may just be that level, under several names.
+        matches *= shares
+        matches[others < 0] = np.inf  # Their fingerprints agreed only by rounding.
         if not np.any((matches > _FALSE_DISCOVERIES / distinct_rows) & (matches < np.inf)):
             break  # Each set is settled, whatever the other columns hold.
     return matches

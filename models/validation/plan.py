@@ -1,28 +1,26 @@
 """Which rows are held out together."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from models.arrays import Bools, Floats, Ints
+from models.arrays import Floats, Ints
 from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Fold, Rows
 from models.errors import InvalidInputError, over_limit, quote
 from models.features.feature import GAP
-from models.features.types import compact, read_levels, refuse_cells
+from models.features.ordering import read_order
+from models.features.types import read_groups
 from models.spec import Limits, Spec, Validation
-from models.tables.cells import spelling
-from models.tables.columns import as_numbers
+from models.tables.dates import iso_date
 from models.tables.table import Table
 from models.validation.copies import NO_COPY, Likeness
 from models.validation.dealing import DEFAULT_FOLDS, NEVER_HELD_OUT, Dealer
 
 DEFAULT_HOLDOUT = 0.2
 HOLDOUT_ABOVE_ROWS = 100_000
-_ISO_DATE = re.compile(r"\d{4}(-\d\d|[-/]\d\d[-/]\d\d([T ]\d\d:.*)?|[- ]?Q\d|-?W\d\d)")
 
 
 @dataclass(frozen=True)
@@ -151,7 +149,8 @@ class Plan:
 def make_plan(table: Table, spec: Spec, rows: Rows, limits: Limits) -> Plan:
     """The plan that a request asks for. Without validation it is still the plan for tuning."""
     asked = spec.validation or Validation()
-    steering = _read_steering(table, spec, asked, rows)
+    with table.located():
+        steering = _read_steering(table, spec, asked, rows)
     folds, holdout = asked.folds or DEFAULT_FOLDS, asked.holdout
     if steering and steering.role == "fold":
         folds = int(rows.select(steering.keys).max()) + 1
@@ -169,11 +168,12 @@ def _read_steering(table: Table, spec: Spec, asked: Validation, rows: Rows) -> S
         return None if clusters is None else Steering("group", spec.cluster or "", clusters)
     (name,) = table.find([asked.column], "named in 'validation'")
     if asked.group_by is not None:
-        return Steering("group", name, _read_keys(table, name, rows.used, ordered=False))
+        return Steering("group", name, read_groups(name, table.column(name), rows.used))
     if asked.order_by is None:
-        steering = Steering("fold", name, _read_keys(table, name, rows.used, ordered=False))
+        steering = Steering("fold", name, read_groups(name, table.column(name), rows.used))
     else:
-        steering = Steering("order", name, _read_keys(table, name, rows.used, ordered=True))
+        keys, is_date = read_order(name, table.column(name), rows.used, spec.date_order)
+        steering = Steering("order", name, keys, iso_date) if is_date else Steering("order", name, keys)
     if np.ptp(rows.select(steering.keys)) == 0:
         detail = f"Every row has the same {quote(name)}, so it cannot split them. Choose another column."
         raise InvalidInputError("invalid_validation", detail)
@@ -190,23 +190,3 @@ def _class_sizes(outcomes: Outcomes) -> Floats:
 def _size(outcomes: Outcomes) -> float:
     used = outcomes.labels > GAP
     return float(np.count_nonzero(used) if outcomes.counts is None else outcomes.counts[used].sum())
-
-
-def _read_keys(table: Table, name: str, used: Bools, *, ordered: bool) -> Floats | Ints:
-    column = table.column(name)
-    numbers, words = as_numbers(compact(column)) if ordered else (None, ())
-    if numbers is not None and not len(words):
-        keys: Floats | Ints = numbers
-        gaps = ~np.isfinite(numbers)
-    else:
-        levels = read_levels(name, column, used, merge_case=False, gap_words=())
-        keys, gaps = levels.codes, levels.codes == GAP
-        undated = [code for code, label in enumerate(levels.labels) if not _ISO_DATE.fullmatch(spelling(label))]
-        if ordered and undated:
-            fault = "has no sure place in an order"
-            remedy = "Order by numbers, or by dates written as 2027-01-31."
-            raise refuse_cells(name, column, np.flatnonzero(np.isin(keys, undated)), fault, remedy)
-    if (gaps & used).any():
-        remedy = "A column that steers validation needs a value in every row."
-        raise refuse_cells(name, column, np.flatnonzero(gaps & used), "is a gap", remedy)
-    return keys

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 
 from models import training
+from models.insight.assess import assess_model
 from models.spec import Spec
 from models.validation.dealing import Dealer
 from tests.fitting import dataset, fit, mixed, notes, proba, table, take
@@ -111,3 +112,24 @@ def test_near_copies_are_named_together():
     model = fit(data)
     assert model.profile.near_copies == [["a", "minus"]]
     assert "'a', 'minus'" in notes(model)["collinear"].replace(" and", ",")
+
+
+def test_a_cluster_is_kept_whole_as_a_group_would_be():
+    data = mixed() | {"ward": [row // 8 for row in range(240)]}
+    by_cluster, by_group = validated(data, cluster="ward"), validated(data, validation={"group_by": "ward"})
+    assert (by_cluster.method, by_cluster.log_loss) == (
+        "5 stratified folds, with groups kept whole",
+        approx(by_group.log_loss),
+    )
+
+
+def test_sampling_weights_keep_rows_whole_and_weigh_them_at_any_scale():
+    data = mixed()
+    weights = np.where(np.array(data["y"]) == "c1", 9.5, 0.5)
+    share = weights[weights > 1].sum() / weights.sum()
+    small, large = (validated(data | {"w": weights * scale}, sampling_weights="w") for scale in (1, 1e6))
+    assert (small.rows, small.null_accuracy) == (approx(240, abs=1), approx(share))
+    assert (small.log_loss, *small.roc_auc_ci) == approx((large.log_loss, *large.roc_auc_ci))
+    model = fit(data | {"w": weights}, sampling_weights="w")
+    metrics = assess_model(model, table(data | {"w": weights * 1e6}), None, "error", None, None)
+    assert (metrics.rows, metrics.null_accuracy) == (approx(240, abs=1), approx(share))

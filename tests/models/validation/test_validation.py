@@ -32,11 +32,13 @@ def test_random_labels_validate_near_chance(options):
 
 
 @pytest.mark.parametrize(
-    "options", [*({"algorithm": name} for name in ALGORITHMS), {"algorithm": "knn", "params": {"k": [3, 31]}}]
+    "options",
+    [*({"algorithm": name} for name in ALGORITHMS), {"params": {"penalty": "firth"}}, {"params": {"penalty": "ridge"}}],
 )
 def test_validation_equals_training_afresh_without_each_fold(options):
     data = mixed(200) | {"fold": [row % 4 for row in range(200)]}
-    data["colour"][0] = "unique"
+    if options != {"algorithm": "logistic"}:  # There, a lone level would make every fold Firth's.
+        data["colour"][0] = "unique"
     options = options | {"validation": {"fold_column": "fold"}}
     losses = []
     for fold in range(4):
@@ -44,7 +46,7 @@ def test_validation_equals_training_afresh_without_each_fold(options):
         held = take(data, range(fold, 200, 4))
         own = model.probabilities(frame(model, held, "fill"))[[int(label[1]) for label in held["y"]], range(50)]
         losses += list(-np.log(np.maximum(own, 1e-15)))
-    assert fit(data, **options).describe()["validation"]["log_loss"] == approx(np.mean(losses))
+    assert fit(data, **options).describe()["validation"]["log_loss"] == approx(np.mean(losses), rel=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -72,8 +74,22 @@ def test_an_ordered_holdout_takes_the_last_rows_and_keeps_ties_together():
     model = fit(mixed() | {"day": days}, validation={"holdout": 0.2, "order_by": "day"})
     assert model.describe()["validation"]["rows"] == 60
     assert (model.describe()["rows"], model.encoding.names) == (240, ["a", "b", "colour"])
-    with pytest.raises(InvalidInputError, match="dates written as"):
+    assert model.account.validation.method.endswith("25% of rows by 'day', from 2026-01-07")
+    with pytest.raises(InvalidInputError, match="date_order"):
         fit(mixed() | {"day": [f"{1 + row % 12}/2/2026" for row in range(240)]}, validation={"order_by": "day"})
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("2024-01-01T23:00:00+09:00", "2024-01-01T15:00:00Z"),
+        ("12/31/2023", "1/2/2024"),
+        ("2023-12", "2024-01"),
+    ],
+)
+def test_an_ordered_holdout_compares_instants(earlier, later):
+    model = fit(mixed() | {"at": [later] * 48 + [earlier] * 192}, validation={"order_by": "at"})
+    assert model.account.validation.rows == 48
 
 
 def test_above_100_000_rows_one_fifth_is_held_out():

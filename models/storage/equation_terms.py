@@ -4,7 +4,7 @@ import numpy as np
 
 from models.account.features import FeatureAnswer
 from models.errors import InvalidInputError, listing, quote
-from models.features.feature import MISSING_LEVEL, Feature
+from models.features.feature import MISSING_LEVEL, OTHER_LEVEL, Feature
 from models.features.target import obvious_pair
 from models.spec import Limits
 from models.storage.state import are_labels, check_power, check_size
@@ -18,7 +18,6 @@ from models.terms.names import INTERCEPT, NamePart, split_name
 
 _LONGEST_NAME = 1_000
 _LARGEST_TERM = 1e100  # Times a coefficient of the same size, it is still finite.
-_OTHER_LEVEL = "(other)"
 
 
 def equation_encoding(
@@ -84,7 +83,7 @@ def _implied_features(terms: list[list[NamePart]], reference: dict[str, Label], 
 
 def _levels(name: str, with_terms: list[str], reference: dict[str, Label]) -> list[Label]:
     """The reference, the ordinary levels, and then those for rare levels and for gaps, as training orders them."""
-    special = [level for level in (_OTHER_LEVEL, MISSING_LEVEL) if level in with_terms]
+    special = [level for level in (OTHER_LEVEL, MISSING_LEVEL) if level in with_terms]
     ordinary: list[Label] = [level for level in with_terms if level not in special]
     pair = obvious_pair(ordinary[0]) if len(ordinary) == 1 else None
     first = reference.get(name, pair[1 - pair.index(ordinary[0])] if pair else None)
@@ -104,7 +103,7 @@ def _feature(described: FeatureAnswer) -> Feature:
         return Feature(name=name, is_date=described.type == "date")
     if not are_labels(levels):
         raise refusal(f"A level of {quote(name)} is blank, or repeats.")
-    return Feature(name=name, levels=levels, unseen=levels.index(_OTHER_LEVEL) if _OTHER_LEVEL in levels else None)
+    return Feature(name=name, levels=levels, unseen=levels.index(OTHER_LEVEL) if OTHER_LEVEL in levels else None)
 
 
 def _factor(part: NamePart, features: list[Feature], positions: dict[str, int]) -> Factor:

@@ -1,19 +1,24 @@
 """/models: versions, the live pointer, import and export."""
 
 import asyncio
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from models.account.base import Answer
+from models.arrays import Json
 from models.errors import InvalidInputError, listing
 from models.storage.state import State
-from service.formats.replies import Reply
+from service.formats.json_text import dumps
+from service.formats.replies import CSV, JSON, TEXT, Reply
 from service.formats.requests import Request, parse_request
+from service.formats.terminal.model_text import model_text
 from service.http.bodies import SMALL_BYTES, receive_payload
 from service.http.calls import Call
 from service.http.gateway import as_response
 from service.operations import storing
+from service.operations.coefficients import coefficients_csv
 from service.registry.listing import list_models, model_answer, version_lines
 from service.registry.refs import Ref, parse_ref
 from service.routes.common import EXAMPLE_NAME, CurrentCall, NamePath, RefPath, body_of, in_child
@@ -29,12 +34,18 @@ from service.schemas.models import (
 
 router = APIRouter(prefix="/models", tags=["Models"])
 
+_VARY = {"vary": "Accept"}
 _EXAM = f"{EXAMPLE_NAME}-equation"
 _EQUATION = {
     "algorithm": "logistic",
     "classes": ["fail", "pass"],
     "coefficients": {"(Intercept)": -6, "hours": 0.05, "gpa": 1},
 }
+
+
+def also_as(*media_types: str) -> Json:
+    """For the OpenAPI schema: an answer that `Accept` may ask for as text."""
+    return {"content": {media_type: {"schema": {"type": "string"}} for media_type in media_types}}
 
 
 @router.get("", summary="List the models", response_model=ModelList)
@@ -48,19 +59,23 @@ async def get_models(call: CurrentCall) -> Response:
     summary="Import a model",
     status_code=201,
     response_model=ModelAnswer,
+    responses={201: also_as(TEXT)},
     openapi_extra=body_of(ImportRequest, {"An equation": {"name": _EXAM, "model": _EQUATION}}, {"name": _EXAM}),
 )
 async def import_model(call: CurrentCall) -> Response:
     """An export scores exactly as its source did."""
     draft = await call.services.pool.run(storing.import_model, await receive_payload(call))
-    return created(call, await call.services.publisher.commit(draft))
+    return await created(call, await call.services.publisher.commit(draft))
 
 
-@router.get("/{ref}", summary="Describe a model", response_model=ModelAnswer)
+@router.get("/{ref}", summary="Describe a model", response_model=ModelAnswer, responses={200: also_as(TEXT, CSV)})
 async def get_model(call: CurrentCall, ref: RefPath) -> Response:
-    """Its features, summary, validation and notes."""
+    """Its features, summary, validation and notes. `Accept` may ask for them as text, or for coefficients as CSV."""
+    media_type = call.wants(JSON, TEXT, CSV)
+    if media_type == CSV:
+        return as_response(replace(await in_child(call, coefficients_csv, ref), headers=_VARY))
     history, (version, model) = await call.services.catalog.fresh(parse_ref(ref))
-    return as_response(_shown(call, model_answer(history, version, model.description)))
+    return await _shown(model_answer(history, version, model.description), media_type)
 
 
 @router.get("/{name}/versions", summary="List a model's versions", response_model=VersionList)
@@ -75,13 +90,14 @@ async def get_versions(call: CurrentCall, name: NamePath) -> Response:
     summary="Change the threshold",
     status_code=201,
     response_model=ModelAnswer,
+    responses={201: also_as(TEXT)},
     openapi_extra=body_of(VersionRequest, {"A number": {"from": 1, "threshold": 0.2}}),
 )
 async def change_threshold(call: CurrentCall, name: NamePath) -> Response:
     """Stores a version again with another threshold, without a new fit. It goes live as a trained one would."""
     request = await _small_request(call, VersionRequest)
     draft = await call.services.pool.run(storing.change_threshold, _name(name).name, request)
-    return created(call, await call.services.publisher.commit(draft))
+    return await created(call, await call.services.publisher.commit(draft))
 
 
 @router.get("/{name}/history", summary="List a model's changes", response_model=EventList)
@@ -120,15 +136,18 @@ async def delete_model(
     return Response(status_code=204)
 
 
-def created(call: Call, model: ModelAnswer) -> Response:
+async def created(call: Call, model: ModelAnswer) -> Response:
     """The answer to a request that made a version."""
-    reply = _shown(call, model)
-    reply.status, reply.headers = 201, {"location": f"/models/{model.name}@{model.version}"}
-    return as_response(reply)
+    return await _shown(model, call.wants(JSON, TEXT), 201, location=f"/models/{model.name}@{model.version}")
 
 
-def _shown(call: Call, model: ModelAnswer) -> Reply:
-    return Reply.of(model.plain())
+async def _shown(model: ModelAnswer, media_type: str, status: int = 200, **headers: str) -> Response:
+    """In a thread, as a wide model has thousands of coefficients."""
+
+    def body() -> bytes:
+        return model_text(model.plain()).encode() if media_type == TEXT else dumps(model.plain())
+
+    return as_response(Reply(await asyncio.to_thread(body), status, media_type, headers | _VARY))
 
 
 def _json(answer: Answer) -> Response:

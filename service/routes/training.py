@@ -7,12 +7,12 @@ from fastapi import APIRouter, Header, Path, Response
 
 from service.example import loans
 from service.formats.payload import Payload
-from service.formats.replies import Reply
+from service.formats.replies import TEXT, Reply
 from service.http.bodies import SMALL_BYTES, receive_payload
 from service.http.gateway import as_response
 from service.operations.storing import checked_request
 from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, is_tiny
-from service.routes.models import created
+from service.routes.models import also_as, created
 from service.schemas.jobs import JobAnswer
 from service.schemas.models import ModelAnswer
 from service.schemas.training import TrainRequest
@@ -38,7 +38,10 @@ def _is_checked_at_once(payload: Payload, background: bool) -> bool:
     summary="Fit and store a model",
     status_code=201,
     response_model=ModelAnswer,
-    responses={202: {"model": JobAnswer, "description": "A background fit has begun; follow its `Location`."}},
+    responses={
+        201: also_as(TEXT),
+        202: {"model": JobAnswer, "description": "A background fit has begun; follow its `Location`."},
+    },
     openapi_extra=body_of(
         TrainRequest,
         {
@@ -68,7 +71,7 @@ async def train(
         headers = {"location": f"/jobs/{record.id}", "preference-applied": "respond-async"}
         return as_response(Reply.of(record.public().plain(), 202, headers))
     try:
-        return created(call, model_of(await call.while_connected(job.outcome() if job else jobs.wait(record.id))))
+        return await created(call, model_of(await call.while_connected(job.outcome() if job else jobs.wait(record.id))))
     finally:
         if job:
             job.cancel()

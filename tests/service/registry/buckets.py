@@ -4,6 +4,8 @@ The server is moto's. With SEAWEEDFS set to the path of a `weed` program, it is 
 """
 
 import contextlib
+import http.client
+import http.server
 import json
 import logging
 import os
@@ -12,6 +14,7 @@ import socket
 import socketserver
 import subprocess
 import threading
+import time
 import uuid
 
 from tests.servers import answers, free_port, wait_until
@@ -139,3 +142,51 @@ def link_to(port):
     link = Link(port)
     with _serving(link):
         yield link
+
+
+class Proxy(http.server.ThreadingHTTPServer):
+    """Passes requests to a server and lists them in `seen`, but for those that a test has asked to fail."""
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.target, self.port, self.seen, self.faults = port, self.server_address[1], [], []
+
+    def fail(self, method, part, status, *, landed=False, seconds=0, times=1):
+        """Answer so to the next requests with `part` in their path; if `landed`, after passing them on."""
+        self.faults += [(method, part, status, landed, seconds)] * times
+
+    def fault_for(self, method, path):
+        self.seen.append((method, path))
+        for fault in self.faults:
+            if fault[0] == method and fault[1] in path:
+                self.faults.remove(fault)
+                return fault[2:]
+        return None, True, 0
+
+
+class _Relay(http.server.BaseHTTPRequestHandler):
+    def relay(self):
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        status, landed, seconds = self.server.fault_for(self.command, self.path)
+        if landed:
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.server.target)) as far:
+                far.request(self.command, self.path, sent, dict(self.headers))
+                answer = far.getresponse()
+                headers, body = answer.getheaders(), answer.read()
+        if status:
+            headers, body = [("content-length", "0")], b""
+        time.sleep(seconds)
+        self.send_response_only(status or answer.status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+
+@contextlib.contextmanager
+def proxy_to(port):
+    proxy = Proxy(port)
+    with _serving(proxy):
+        yield proxy

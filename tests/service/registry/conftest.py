@@ -24,6 +24,14 @@ def link(s3_port, s3_place, monkeypatch):
         yield link
 
 
+@pytest.fixture
+def proxy(s3_port, s3_place, monkeypatch):
+    """As `link`, but it understands requests."""
+    with buckets.proxy_to(s3_port) as proxy:
+        buckets.point_at(proxy.port, monkeypatch)
+        yield proxy
+
+
 @pytest.fixture(params=["disk", "s3"])
 def place(request, tmp_path):
     return str(tmp_path / "registry") if request.param == "disk" else request.getfixturevalue("s3_place")

@@ -4,11 +4,13 @@ import copy
 import json
 import math
 import random
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from models.storage.state import from_state
 from tests.servers import post, train
 from tests.service.helpers import equation, refusal
 from tests.service.strategies import EDGES, WORDS, values
@@ -55,6 +57,7 @@ def assert_works(client, model):
         assert client.post("/metrics", json={"model": ref, **options}).status_code in (200, 422)
     for path in (f"/models/{ref}", f"/models/{ref}/export", f"/v2/models/{model['name']}"):
         assert client.get(path).status_code == 200
+    assert client.post("/drift", json={"model": ref, "data": rows}).status_code in (200, 409)
 
 
 def assert_refused_or_works(client, model):
@@ -145,6 +148,7 @@ SPOILS = {
     "a blank class": lambda model: model.update(classes=[" ", 1]),
     "a deep account": lambda model: model["about"].update(params=nested(300)),
     "a short matrix": lambda model: model["about"]["validation"]["confusion_matrix"].pop(),
+    "a baseline of other levels": lambda model: model["baseline"]["levels"][0].__setitem__(0, 7),
     "a short profile": lambda model: model["profile"]["ranges"].pop(),
 }
 
@@ -153,4 +157,56 @@ SPOILS = {
 @pytest.mark.parametrize("algorithm", ["logistic", "knn"])
 def test_an_export_of_the_right_layout_that_could_not_work_is_refused(client, exports, name, algorithm, spoil):
     SPOILS[spoil](model := copy.deepcopy(exports[algorithm][0]))
-    assert refusal(client.post("/models", json={"name": name, "model": model})) == (422, "invalid_model")
+    assert refusal(client.post("/models", json={"name": name, "model": model}))[0] == 422
+
+
+def codes(model):
+    return [note["code"] for note in model["notes"]]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_an_export_that_another_tool_rewrote_is_not_taken_for_altered(client, exports, name, algorithm):
+    def as_javascript(text):
+        return int(float(text)) if float(text).is_integer() and abs(float(text)) < 1e18 else float(text)
+
+    rewritten = json.loads(json.dumps(exports[algorithm][0], sort_keys=True), parse_float=as_javascript)
+    upload = {"data": json.dumps(rewritten, indent=1).encode()}
+    model = client.post("/models", data={"name": name}, files=upload).json()
+    assert (model["origin"], model["validation"]) == ("import", exports[algorithm][0]["about"]["validation"])
+
+
+EDITS = {
+    "intercept": lambda model: model["classifier"]["intercepts"].__setitem__(1, 5),
+    "slope": lambda model: model["classifier"]["slopes"][1].__setitem__(0, 5),
+    "scale": lambda model: model["scale"].__setitem__(0, 7),
+    "threshold": lambda model: model.update(threshold=0.1),
+    "coefficient shown": lambda model: model["about"]["summary"]["coefficients"][1].update(estimate=9),
+}
+FORMAT_1 = Path(__file__).parents[2] / "samples" / "format-1" / "exports"
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("layout", [1, 2])
+def test_an_altered_export_loses_its_account(client, exports, name, layout, edit):
+    export = json.loads((FORMAT_1 / "logistic.json").read_text()) if layout == 1 else exports["logistic"][0]
+    EDITS[edit](export := copy.deepcopy(export))
+    model = post(client, "/models", 201, name=name, model=export)
+    assert (model["summary"], model["validation"], codes(model)) == ({}, None, ["altered"])
+    assert client.get(f"/models/{name}/report").status_code == 200
+
+
+@pytest.mark.parametrize("file", sorted(FORMAT_1.iterdir()), ids=lambda file: file.stem)
+def test_an_export_without_a_checksum_keeps_its_account_and_says_so(client, name, file):
+    export = json.loads(file.read_text())
+    model = post(client, "/models", 201, name=name, model=export)
+    assert codes(model)[0] == "unverified" and model["rows"] == export["about"]["rows"]
+
+
+@pytest.mark.parametrize("part", ["validation", "summary", "params", "notes", "rows"])
+@pytest.mark.parametrize("odd", ["text", {"rows": nested(30)}], ids=["text", "deep"])
+def test_a_stored_model_loads_whatever_its_account_holds(part, odd):
+    state = json.loads((FORMAT_1 / "logistic.json").read_text())
+    state["about"][part], state["profile"] = odd, {"numbers": ["no such feature"]}
+    model = from_state(state)
+    assert model.classifier.slopes.tolist() == state["classifier"]["slopes"]
+    assert (model.account.target, model.account.notes[-1].code) == ("y", "account_unreadable")

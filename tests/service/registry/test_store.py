@@ -1,10 +1,14 @@
 """What every store promises."""
 
+import errno
+import fcntl
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from models.errors import InvalidInputError
 from service.registry.store import open_store
 
 
@@ -38,6 +42,38 @@ def test_listing_goes_one_level_down(store):
         store.create(key, b"1")
     assert sorted(store.folders("m")) == ["a", "b.1"]
     assert store.files("m") == {"m/top": pytest.approx(time.time(), abs=600)}
+
+
+def test_listing_can_start_after_a_key_and_a_folder_can_go(store):
+    for key in ("m/1", "m/2", "m/3", "more/1"):
+        store.create(key, b"1")
+    assert sorted(store.files("m", after="m/1")) == ["m/2", "m/3"]
+    store.delete_folder("m")
+    assert (store.files("m"), list(store.files("more"))) == ({}, ["more/1"])
+
+
+def failing(number):
+    def call(*arguments):
+        raise OSError(number, os.strerror(number))
+
+    return call
+
+
+def test_a_folder_without_hard_links_is_refused_but_a_full_one_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "link", failing(errno.ENOSPC))
+    open_store(str(tmp_path)).check()
+    monkeypatch.setattr(os, "link", failing(errno.EPERM))
+    with pytest.raises(InvalidInputError, match="hard links"):
+        open_store(str(tmp_path)).check()
+
+
+def test_a_system_with_a_full_sync_is_asked_for_it(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda descriptor, command: asked.append(command))
+    monkeypatch.setattr(os, "fsync", failing(errno.EIO))
+    assert open_store(str(tmp_path)).create("file", b"1")
+    assert set(asked) == {51}
 
 
 def test_check_leaves_nothing(store):

@@ -91,10 +91,15 @@ def _count_numbers(numbers: Floats | list[Floats], edges: Floats) -> Ints:
     ordered.sort()  # Gaps come last, after infinity.
     limits = np.column_stack([edges, np.full(len(edges), np.inf)])
     up_to = np.array([values.searchsorted(own, "right") for values, own in zip(ordered, limits, strict=True)])
-    counts = np.zeros((len(edges), LINE_WIDTH), np.int64)
+    return lines_of_counts(up_to, ordered.shape[1])
+
+
+def lines_of_counts(up_to: Ints, rows: int) -> Ints:
+    """From features × 10: how many values lie at or under each edge, and last how many are no gap."""
+    counts = np.zeros((len(up_to), LINE_WIDTH), np.int64)
     counts[:, : EDGES + 1] = up_to
     counts[:, 1 : EDGES + 1] -= up_to[:, :-1]
-    counts[:, GAPS] = ordered.shape[1] - up_to[:, -1]
+    counts[:, GAPS] = rows - up_to[:, -1]
     return counts
 
 

@@ -1,13 +1,11 @@
 """Learning how the training rows are spread, so that later rows can be compared with them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.evaluation.bins import EDGES, LINE_WIDTH, OWN_BINS, Baseline, Bins
+from models.evaluation.bins import EDGES, GAPS, LINE_WIDTH, OTHER_LEVELS, OWN_BINS, Baseline, lines_of_counts
 from models.evaluation.scored import Scored
-from models.features.feature import MISSING_LEVEL, Feature, Frame
+from models.features.feature import MISSING_LEVEL, Frame
 from models.insight.explanation import shows_training_rows
 from models.model import Model
 
@@ -25,27 +23,29 @@ def learn_baseline(model: Model, frame: Frame, weights: Floats | None, validated
     """From the training rows, or from a sample of them whose `weights` make it stand for all."""
     total, sample_size = _sizes(model, frame, weights)
     drawn = frame if weights is None else frame.take(_in_proportion(weights, total))
+    encoding, numbers = model.encoding, len(model.encoding.numbers)
+    counts = np.zeros((len(encoding.features) + 1, LINE_WIDTH))
+
+    edges, counts[:numbers] = _deciles(np.reshape(drawn.numbers, (numbers, drawn.rows)))
+    for line, index in enumerate(encoding.numbers):
+        if encoding.features[index].is_date:  # Time passes, so all dates share one bin and only their gaps can drift.
+            edges[line] = _LAST_NUMBER
+            counts[line, 0], counts[line, 1:GAPS] = counts[line, :GAPS].sum(), 0
+
+    levels = np.empty((len(encoding.categories), OWN_BINS), np.int64)
+    for slot, (index, codes) in enumerate(zip(encoding.categories, drawn.codes, strict=True)):
+        names = encoding.features[index].levels or []
+        levels[slot], counts[numbers + slot] = _commonest(codes, len(names) - (names[-1] == MISSING_LEVEL))
+
     probabilities = _typical_scores(model, frame, weights, total, validated)
+    score_edges, classes = np.zeros((1, EDGES)), np.full(OWN_BINS, -1, np.int64)
+    if model.positive is None:
+        classes, counts[-1] = _commonest(probabilities.argmax(axis=0), len(model.classes))
+    else:
+        score_edges, counts[-1:] = _deciles(probabilities[model.positive, None].round(_SCORE_DECIMALS))
 
-    features = model.encoding.features
-    categories = [features[index] for index in model.encoding.categories]
-    edges = _deciles(np.reshape(drawn.numbers, (len(drawn.numbers), drawn.rows)))
-    is_date = [features[index].is_date for index in model.encoding.numbers]
-    edges[is_date] = _LAST_NUMBER  # Time passes, so all dates share one bin and only their gaps can drift.
-    levels = [_commonest_levels(feature, codes) for feature, codes in zip(categories, drawn.codes, strict=True)]
-    baseline = Baseline(
-        edges=edges,
-        levels=np.array(levels, np.int64).reshape(-1, OWN_BINS),
-        score_edges=_deciles(probabilities[[model.positive or 0]].round(_SCORE_DECIMALS))[0],
-        classes=_commonest(np.bincount(probabilities.argmax(axis=0), minlength=len(model.classes))),
-        counts=np.zeros((len(features) + 1, LINE_WIDTH)),
-        sample_size=np.array(sample_size),
-    )
-
-    bins = Bins(baseline, features, len(model.classes), model.positive)
-    counts = bins.count_features(drawn).astype(np.float64) * (total / drawn.rows)
-    counts[-1] = bins.count_scores(probabilities) * (total / probabilities.shape[1])
-    return replace(baseline, counts=counts)
+    counts *= total / counts.sum(axis=1, keepdims=True)
+    return Baseline(edges, levels, score_edges[0], classes, counts, np.array(sample_size))
 
 
 def _sizes(model: Model, frame: Frame, weights: Floats | None) -> tuple[float, float]:
@@ -85,38 +85,44 @@ def _typical_scores(
     return probabilities if weights is None else probabilities[:, _in_proportion(weights, total)]
 
 
-def _deciles(numbers: Floats) -> Floats:
-    """Features × 9 edges, each halfway between two distinct values, so that ties stay in one bin."""
-    ordered = np.sort(numbers)
-    present = np.count_nonzero(ordered == ordered, axis=1)[:, None]
+def _deciles(numbers: Floats) -> tuple[Floats, Ints]:
+    """Each feature's 9 edges, and its line of counts. An edge is halfway between two values, so ties share a bin."""
+    ordered = np.sort(numbers)  # Gaps come last.
+    features, rows = ordered.shape
+    present = np.full((features, 1), rows)
+    for index in np.flatnonzero(np.isnan(ordered[:, -1])):
+        present[index] = ordered[index].searchsorted(np.nan)
     ranks = (present * _DECILES).astype(np.intp)
-    line = np.arange(len(ordered))[:, None]
-    deciles = ordered[line, ranks]
+    line = np.arange(features)[:, None]
+    cuts = ranks.copy()  # How many values lie under each edge.
+    for index in np.flatnonzero(~(ordered[line, np.maximum(ranks - 1, 0)] < ordered[line, ranks]).all(axis=1)):
+        cuts[index] = _beside_ties(ordered[index], ranks[index], present[index, 0])
 
-    # The values tied with a decile have the ranks from `first` to before `after`. The edge goes at the nearer end.
-    first, after = np.empty_like(ranks), np.empty_like(ranks)
-    for index, values in enumerate(ordered):
-        first[index] = values.searchsorted(deciles[index], "left")
-        after[index] = values.searchsorted(deciles[index], "right")
-    goes_below = (first > 0) & ((after >= present) | (ranks - first <= after - ranks))
-    cuts = np.where(goes_below, first, after)
-
-    below = ordered[line, np.maximum(cuts - 1, 0)]
-    above = ordered[line, np.minimum(cuts, present - 1)]
-    has_spread = below < above
-    # A value that never varies gets an edge just over it.
-    halfway = np.where(has_spread, below / 2 + above / 2, below + 10.0**-_SCORE_DECIMALS)
-    return np.sort(np.nan_to_num(halfway))
+    below, above = ordered[line, cuts - 1], ordered[line, np.minimum(cuts, present - 1)]
+    halfway = below / 2 + above / 2
+    edges = np.where(halfway < above, halfway, below)  # Neighbouring floats have nothing between them.
+    edges[cuts == present] += 10.0**-_SCORE_DECIMALS  # A value that never varies stays under it, despite rounding.
+    edges[present[:, 0] == 0] = 0
+    return edges, lines_of_counts(np.hstack([cuts, present]), rows)
 
 
-def _commonest_levels(feature: Feature, codes: Ints) -> Ints:
-    levels = feature.levels or []
-    counts = np.bincount(codes, minlength=len(levels))
-    return _commonest(counts[:-1] if levels[-1] == MISSING_LEVEL else counts)
+def _beside_ties(ordered: Floats, ranks: Ints, present: int) -> Ints:
+    """Each rank moved to the nearer end of the values tied with it, but not to an end of all values if it can help."""
+    first = ordered.searchsorted(ordered[ranks], "left")
+    after = np.minimum(ordered.searchsorted(ordered[ranks], "right"), present)
+    goes_below = (first > 0) & ((after == present) | (ranks - first <= after - ranks))
+    return np.sort(np.where(goes_below, first, after))
 
 
-def _commonest(counts: Ints) -> Ints:
-    """The codes that get bins of their own, in their order, and then -1."""
-    own = np.full(OWN_BINS, -1, np.int64)
-    own[: len(counts)] = np.sort(np.argsort(-counts, kind="stable")[:OWN_BINS])
-    return own
+def _commonest(codes: Ints, levels: int) -> tuple[Ints, Ints]:
+    """The codes that get bins of their own (in their order, and then -1), and the line of counts.
+
+    Codes from `levels` on are gaps.
+    """
+    found = np.bincount(codes, minlength=levels)
+    commonest = np.sort(np.argsort(-found[:levels], kind="stable")[:OWN_BINS])
+    own, line = np.full(OWN_BINS, -1, np.int64), np.zeros(LINE_WIDTH, np.int64)
+    own[: len(commonest)], line[: len(commonest)] = commonest, found[commonest]
+    line[GAPS] = found[levels:].sum()
+    line[OTHER_LEVELS] = len(codes) - line.sum()
+    return own, line

@@ -3,27 +3,13 @@
 import asyncio
 from bisect import bisect_left
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from models.tables.cells import Label, spelling
+from models.tables.cells import spelling
 from service.monitoring import figures
 from service.monitoring.figures import Family, Series
 from service.monitoring.snapshots import Snapshots
-from service.monitoring.tally import Scorer
-from service.monitoring.tally import Tally as NewTally
-
-
-@dataclass(slots=True)
-class Tally:
-    model: str
-    version: int
-    classes: list[Label]
-    predicted: list[int]
-    invalid: int
-
+from service.monitoring.tally import Scorer, Tally
 
 OTHER = "(other)"
 SHARE_SECONDS = 0.2
@@ -62,11 +48,7 @@ class Telemetry:
     def short_cut(self, count: int) -> None:
         self._short_cuts += count
 
-    def scored(self, tally: Tally | NewTally) -> None:
-        if isinstance(tally, Tally):
-            tally = NewTally(
-                Scorer(tally.model, tally.version), tally.classes, np.array(tally.predicted), tally.invalid
-            )
+    def scored(self, tally: Tally) -> None:
         labels, predicted = self._labels(tally.scorer), tally.predicted.tolist()
         self._add(figures.ROWS, labels, sum(predicted))
         self._add(figures.INVALID, labels, tally.invalid)

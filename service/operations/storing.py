@@ -62,7 +62,7 @@ def train(parent: "Parent", payload: Payload) -> Draft:
     return _draft(parent, request.name, request.promote, succession.annotated(model.with_account(origin="training")))
 
 
-def import_model(parent: "Parent", payload: Payload) -> Draft:
+def import_model(parent: "Parent", payload: Payload, folder: Path) -> Draft:
     _check_memory(payload.size * _PARSED_JSON_GROWTH, "model", "Train it on fewer rows.", parent.settings)
     request = parse_request(payload, ImportRequest)
     model = imported(_model_fields(request), parent.settings.limits)
@@ -70,7 +70,7 @@ def import_model(parent: "Parent", payload: Payload) -> Draft:
     return _draft(parent, request.name, request.promote, succession.annotated(model))
 
 
-def change_threshold(parent: "Parent", name: str, request: VersionRequest) -> Draft:
+def change_threshold(parent: "Parent", name: str, request: VersionRequest, folder: Path) -> Draft:
     loaded = parent.model(name if request.source is None else f"{name}@{request.source}")
     model = with_threshold(loaded.model, request.threshold)
     message = f"This is version {loaded.version.number} with another threshold. It was not fitted again."

@@ -2,7 +2,7 @@
 
 from models.account.notes import Note
 from models.errors import listing, quote
-from models.evaluation.metrics import DEFAULT_THRESHOLD
+from models.evaluation.thresholds import DEFAULT_THRESHOLD
 from models.features.target import positive_class
 from models.model import Model
 from models.spec import Spec, ThresholdRule

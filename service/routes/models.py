@@ -11,10 +11,11 @@ from models.arrays import Json
 from models.errors import InvalidInputError, listing
 from models.storage.state import State
 from service.formats.json_text import dumps
+from service.formats.payload import SMALL_BYTES
 from service.formats.replies import CSV, JSON, TEXT, Reply
 from service.formats.requests import Request, parse_request
 from service.formats.terminal.model_text import model_text
-from service.http.bodies import SMALL_BYTES, receive_payload
+from service.http.bodies import receive_payload
 from service.http.calls import Call
 from service.http.gateway import as_response
 from service.operations import storing
@@ -64,7 +65,7 @@ async def get_models(call: CurrentCall) -> Response:
 )
 async def import_model(call: CurrentCall) -> Response:
     """An export scores exactly as its source did."""
-    draft = await call.services.pool.run(storing.import_model, await receive_payload(call))
+    draft = await in_child(call, storing.import_model, await receive_payload(call))
     return await created(call, await call.services.publisher.commit(draft))
 
 
@@ -96,7 +97,7 @@ async def get_versions(call: CurrentCall, name: NamePath) -> Response:
 async def change_threshold(call: CurrentCall, name: NamePath) -> Response:
     """Stores a version again with another threshold, without a new fit. It goes live as a trained one would."""
     request = await _small_request(call, VersionRequest)
-    draft = await call.services.pool.run(storing.change_threshold, _name(name).name, request)
+    draft = await in_child(call, storing.change_threshold, _name(name).name, request)
     return await created(call, await call.services.publisher.commit(draft))
 
 

@@ -20,5 +20,6 @@ async def health() -> Response:
 @router.get("/metrics", summary="Prometheus figures", response_class=PlainTextResponse)
 async def prometheus(call: CurrentCall) -> Response:
     """Requests, latency, rows, predicted classes, invalid rows, drift and fits, summed over the workers."""
+    call.services.traffic.count_waiting()
     text = await call.services.telemetry.render()
     return as_response(Reply(text, media_type="text/plain; version=0.0.4; charset=utf-8"))

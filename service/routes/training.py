@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Path, Response
 
 from service.example import loans
-from service.formats.payload import Payload
+from service.formats.payload import SMALL_BYTES, Payload
 from service.formats.replies import TEXT, Reply
-from service.http.bodies import SMALL_BYTES, receive_payload
+from service.http.bodies import receive_payload
 from service.http.gateway import as_response
 from service.operations.storing import checked_request
 from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, is_tiny
@@ -28,7 +28,7 @@ _LOANS = {"name": EXAMPLE_NAME, "target": "default"}
 def _is_checked_at_once(payload: Payload, background: bool) -> bool:
     """Whether the fields are quick to read here, and worth reading before the fit reads them again."""
     if payload.form is not None:
-        return sum(len(value) for values in payload.form.values() for value in values) < SMALL_BYTES
+        return payload.parsed_size < SMALL_BYTES
     return payload.body is not None and (is_tiny(payload) or background or b'"source"' in payload.body)
 
 

@@ -78,7 +78,7 @@ class JobBoard:
         if raw is None:
             raise NotFoundError("job_not_found", f"There is no job {quote(job_id)}. Jobs are kept for a day.")
         try:
-            record = JobRecord.model_validate(loads(raw, exact=True))
+            record = JobRecord.model_validate(loads(raw))
         except (UnreadableError, ValidationError):  # Records are not flushed, so a power cut may leave part of one.
             record = JobRecord.new(job_id)
         if not record.has_ended and time.time() - record.updated > LOST_AFTER_SECONDS:

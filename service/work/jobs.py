@@ -183,16 +183,18 @@ class Jobs:
         async def progress(stage: str, share: float) -> None:
             job.update(stage=stage, progress=round(share, 3))
 
-        limit = None if job.order.streamed else self._settings.max_train_seconds
-        async with place.turn():
+        async def attempt(cpu_seconds: float | None) -> Draft:
             job.update(state="running", stage="reading")
+            limit = None if job.order.streamed else self._settings.max_train_seconds
             try:
                 async with asyncio.timeout(limit):
                     answers: Answers = {"progress": progress}
-                    return await self._pool.run_now(storing.train, (job.order.payload,), answers)
+                    return await self._pool.run_now(storing.train, (job.order.payload,), answers, cpu_seconds)
             except TimeoutError:
                 remedy = "Use fewer rows, terms, folds or candidates."
                 raise over_limit("The fit took too long", f"{limit:g} seconds", "max_train_seconds", remedy) from None
+
+        return await place.run(attempt)
 
     async def _report(self, job: Job) -> None:
         """Post progress and signs of life, and look for another worker's request to cancel."""

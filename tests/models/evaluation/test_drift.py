@@ -60,6 +60,14 @@ def test_faulty_cells_are_counted_and_their_rows_have_no_score():
     assert answer.rows == 5
 
 
+@pytest.mark.parametrize("rows", [8, 13, 500])
+def test_the_training_rows_fall_in_the_bins_as_they_were_counted(rows):
+    columns = population(np.random.default_rng(rows), rows) | {"y": [row % 2 for row in range(rows)]}
+    columns["near"] = np.where(np.arange(rows) % 3, 0.1 + 0.2, 0.3)
+    for shift in drift(fit(columns, algorithm="naive_bayes"), columns).features:
+        assert [bar.live for bar in shift.bins] == [bar.training for bar in shift.bins], shift.name
+
+
 def test_later_dates_are_no_drift():
     days = np.datetime64("2020-01-01") + np.arange(600)
     model = fit({"day": days[:300].astype(str).tolist(), "y": [0, 1, 1] * 100})

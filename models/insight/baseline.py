@@ -13,6 +13,8 @@ _DRAWN_ROWS = 8_000
 """Weighted rows are turned into at most so many plain ones."""
 _FEW_ROWS_A_TERM = 20
 """With fewer, a fit is plainly surer of its own rows than it will be of new ones."""
+_MANY_COPIES = 10
+"""Where each row has about this many copies, new rows repeat the training rows, and so get their very scores."""
 _SCORE_DECIMALS = 10
 """Scores that differ only by rounding must not be parted by an edge."""
 _DECILES = np.arange(1, EDGES + 1) / (EDGES + 1)
@@ -37,14 +39,14 @@ def learn_baseline(model: Model, frame: Frame, weights: Floats | None, validated
         names = encoding.features[index].levels or []
         levels[slot], counts[numbers + slot] = _commonest(codes, len(names) - (names[-1] == MISSING_LEVEL))
 
-    probabilities = _typical_scores(model, frame, weights, total, validated)
     score_edges, classes = np.zeros((1, EDGES)), np.full(OWN_BINS, -1, np.int64)
-    if model.positive is None:
+    probabilities = _typical_scores(model, frame, weights, total, validated)
+    if probabilities is not None and model.positive is None:
         classes, counts[-1] = _commonest(probabilities.argmax(axis=0), len(model.classes))
-    else:
+    elif probabilities is not None:
         score_edges, counts[-1:] = _deciles(probabilities[model.positive, None].round(_SCORE_DECIMALS))
 
-    counts *= total / counts.sum(axis=1, keepdims=True)
+    counts *= total / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return Baseline(edges, levels, score_edges[0], classes, counts, np.array(sample_size))
 
 
@@ -71,18 +73,29 @@ def _in_proportion(weights: Floats, total: float) -> Ints:
 
 def _typical_scores(
     model: Model, frame: Frame, weights: Floats | None, total: float, validated: Scored | None
-) -> Floats:
-    """Classes × rows: the probabilities that new rows like the training rows would get.
+) -> Floats | None:
+    """Classes × rows: the probabilities that new rows like the training rows would get, if that can be told.
 
     The model's own scores are the better guide unless it overfits: the folds' fits each give slightly other values,
     which matters where scores take few values or hardly vary.
     """
-    overfits = shows_training_rows(model) or total < _FEW_ROWS_A_TERM * model.encoding.terms
-    if validated is None or not overfits:
-        probabilities = model.probabilities(frame)
-    else:
+    is_own_neighbour = shows_training_rows(model)
+    may_overfit = is_own_neighbour or total < _FEW_ROWS_A_TERM * model.encoding.terms
+    overfits = may_overfit and total < _MANY_COPIES * _distinct_rows(frame)
+    if overfits and validated is not None:
         probabilities, weights = validated.probabilities, validated.weights
+    elif overfits and is_own_neighbour:
+        return None
+    else:
+        probabilities = model.probabilities(frame)
     return probabilities if weights is None else probabilities[:, _in_proportion(weights, total)]
+
+
+def _distinct_rows(frame: Frame) -> int:
+    """Rows that differ almost surely differ in a random mix of their cells."""
+    columns = [*frame.numbers, *frame.codes]
+    factors = np.random.default_rng(0).random(len(columns)) / max(len(columns), 1)
+    return len(np.unique(factors @ np.nan_to_num(np.reshape(columns, (len(columns), frame.rows)))))
 
 
 def _deciles(numbers: Floats) -> tuple[Floats, Ints]:

@@ -137,7 +137,7 @@ def compare(model: Model, bins: Bins, counts: Ints) -> Drift:
             psi=float(verdict.psi[index]) if has_rows else None,
             p_value=float(verdict.p_values[index]) if has_rows else None,
             drifted=bool(verdict.drifted[index]),
-            bins=_labelled(labels, baseline.counts[line], counts[line]),
+            bins=_labelled(labels, baseline.counts[line], counts[line]) if baseline.counts[line].any() else [],
         )
 
     features = []

@@ -236,6 +236,8 @@ def _encoding(state: State, groups: list[Group], sizes: dict[str, int]) -> Encod
         sound = not feature.imputed or (fill is not None if levels is None else levels[-1] == MISSING_LEVEL)
         if levels is not None:
             sound = sound and are_labels(levels) and (fill is None or fill in range(len(levels)))
+            codes = len(levels) + (state.algorithm == "gam")  # A gam has a code for unseen levels, past the last.
+            sound = sound and (feature.unseen or 0) < codes
         require(sound and abs(fill or 0) <= 1e300, f"the levels or fill value of {quote(feature.name)} are wrong")
     for factor in (factor for group in groups for factor in group.factors):
         require(factor.feature < len(names), "a term names a feature that it does not have")

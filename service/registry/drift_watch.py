@@ -142,8 +142,10 @@ def _gauges(loaded: Loaded, verdict: Verdict) -> list[Series]:
     until = time.time() + 3_600 * VERDICT_HOURS
     largest = np.argsort(-verdict.psi[:-1])[:_MOST_GAUGED_FEATURES]
     by_label = {names[index][:LONGEST_LABEL]: psi[index] for index in reversed(largest)}
-    return [
+    gauges = [
         *(Series(figures.FEATURE_PSI.name, (*labels, name), [until, value]) for name, value in by_label.items()),
-        Series(figures.SCORE_PSI.name, labels, [until, psi[-1]]),
         Series(figures.DRIFTED.name, labels, [until, float(verdict.drifted[:-1].sum())]),
     ]
+    if not np.isnan(psi[-1]):
+        gauges.append(Series(figures.SCORE_PSI.name, labels, [until, psi[-1]]))
+    return gauges

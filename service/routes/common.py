@@ -39,28 +39,28 @@ BODIES: set[type[BaseModel]] = set()
 
 
 def body_of(kind: type[BaseModel], examples: dict[str, Json], form: dict[str, str] | None = None) -> Json:
-    """A route's `openapi_extra`. With `form`, the example values of its fields, it takes a file too."""
+    """A route's `openapi_extra`. With `form`, example values for its required fields, it takes a file too."""
     BODIES.add(kind)
     shown = {name: {"summary": name, "value": value} for name, value in examples.items()}
     content: Json = {JSON: {"schema": {"$ref": f"#/components/schemas/{kind.__name__}"}, "examples": shown}}
     if form is not None:
-        fields = {
-            name: {"type": "string", "description": field.description, "default": form.get(name, "")}
-            for name, field in kind.model_fields.items()
-        }
-        fields["data"] = {
-            "type": "string",
-            "format": "binary",
-            "description": "CSV, TSV, xlsx, Parquet, Arrow or JSON.",
-        }
-        schema = {
-            "type": "object",
-            "description": "A file, with the other fields beside it: text as it is, and anything else as JSON.",
-            "properties": {name: fields[name] for name in ("data", *form, *fields)},
-            "required": ["data", *form],
-        }
-        content["multipart/form-data"] = {"schema": schema}
+        content["multipart/form-data"] = {"schema": _form_schema(kind, form)}
     return {"requestBody": {"required": True, "content": content}}
+
+
+def _form_schema(kind: type[BaseModel], required: dict[str, str]) -> Json:
+    formats = "CSV, TSV, xlsx, Parquet, Arrow or JSON."
+    fields: Json = {"data": {"type": "string", "format": "binary", "description": formats}}
+    for name in (*required, *kind.model_fields):
+        # An empty field is one that was not set. Without that default, the page would fill in the word "string".
+        value = {"examples": [required[name]]} if name in required else {"default": ""}
+        fields.setdefault(name, {"type": "string", "description": kind.model_fields[name].description, **value})
+    return {
+        "type": "object",
+        "description": "A file, with the other fields beside it: text as it is, and anything else as JSON.",
+        "properties": fields,
+        "required": ["data", *required],
+    }
 
 
 async def run(call: Call, operation: Callable[..., Reply], payload: Payload, *arguments: Any) -> Reply:

@@ -1,5 +1,7 @@
 """The OpenAPI schema, and its page with assets from an installed package."""
 
+from typing import Any
+
 from fastapi import FastAPI, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.openapi.utils import get_openapi
@@ -52,6 +54,8 @@ def _build_schema(app: FastAPI, root_path: str) -> Json:
         f"\n\n`{algorithm.name}`: see the schema {algorithm.params.__name__}." for algorithm in ALGORITHMS.values()
     )
 
+    _suit_generators(schemas)
+
     schema["components"]["securitySchemes"] = {
         "key": {"type": "http", "scheme": "bearer", "description": "Needed only if the server has a key."}
     }
@@ -68,3 +72,17 @@ def _build_schema(app: FastAPI, root_path: str) -> Json:
                 operation["security"] = [{"key": []}, {}]
     app.openapi_schema = schema
     return schema
+
+
+def _suit_generators(schema: Any) -> None:
+    """Mend, in place, what pydantic writes and client generators cannot read."""
+    if isinstance(schema, dict):
+        if schema.get("default", ...) is None:  # It means "not set", even where null is no value of the field.
+            del schema["default"]
+        if schema.get("type") == "array":
+            members = schema.pop("prefixItems", [{}])  # A tuple, whose length is given too.
+            schema.setdefault("items", members[0] if members.count(members[0]) == len(members) else {})
+        schema = list(schema.values())
+    if isinstance(schema, list):
+        for part in schema:
+            _suit_generators(part)

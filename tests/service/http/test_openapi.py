@@ -1,5 +1,6 @@
 """The schema describes everything, and its examples run in the order of the page."""
 
+import json
 import re
 
 
@@ -30,3 +31,11 @@ def test_the_page_needs_nothing_from_elsewhere(client):
     assert len(assets) == 3
     for asset in assets:
         assert asset.startswith("/") and client.get(asset).status_code == 200
+
+
+def test_no_example_is_a_default_and_every_array_has_items(client):
+    def check(part):
+        assert part.get("default", "") not in (None, "docs-example")
+        assert part.get("type") != "array" or "items" in part
+
+    json.loads(client.get("/openapi.json").content, object_hook=lambda part: check(part) or part)

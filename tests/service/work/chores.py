@@ -1,0 +1,27 @@
+"""Operations for a child to run in tests."""
+
+import os
+import resource
+import signal
+import time
+
+
+def wait_for(parent, gate, folder):
+    while not gate.exists():
+        time.sleep(0.02)
+
+
+def spin_until(parent, gate, folder):
+    while not gate.exists():
+        pass
+
+
+def announce(parent, cost, folder):
+    """Answers with its niceness."""
+    parent.afford(cost)
+    return os.nice(0)
+
+
+def meet_an_illegal_instruction(parent, folder):
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    os.kill(os.getpid(), signal.SIGILL)

@@ -10,12 +10,10 @@ from service.formats.tensors import data_from_tensors, datatype_of, parse_infere
 from service.operations.questions import Question
 from service.registry.catalog import Loaded
 from service.registry.history import History
-from service.schemas.fields import Upload
 from service.schemas.scoring import Options
 from service.work.host import Host
 
 _ALL_OUTPUTS = Options(("predict", "predict_proba"))
-_NO_UPLOAD = Upload()
 
 
 @dataclass(slots=True)
@@ -43,7 +41,7 @@ def read_tensors(ref: str, header_length: str | None, host: Host, payload: Paylo
     request, binary = parse_inference(payload.read(), header_length)
     data = data_from_tensors(request, binary, loaded.model.encoding.names, host.settings.max_rows)
     options = Options(tuple({output.name: None for output in request.outputs})) if request.outputs else _ALL_OUTPUTS
-    return TensorQuestion(loaded, options, data, _NO_UPLOAD, request.id or f"{random.getrandbits(128):032x}")
+    return TensorQuestion(loaded, options, data, None, request.id or f"{random.getrandbits(128):032x}")
 
 
 def metadata(history: History, loaded: Loaded) -> Json:

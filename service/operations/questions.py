@@ -7,7 +7,6 @@ from models.arrays import Json
 from service.formats.payload import Payload
 from service.formats.requests import parse_request
 from service.registry.catalog import Loaded
-from service.schemas.fields import Upload
 from service.schemas.scoring import Options, ScoreRequest
 from service.work.host import Host
 
@@ -18,7 +17,8 @@ class Question:
     options: Options
     data: Any
     """A table in one of its JSON forms, or an uploaded file's path."""
-    request: Upload
+    request: ScoreRequest | None
+    """For the fields that go with a file. The Open Inference Protocol has none."""
 
     def body(self, results: Json, remarks: Json, rows: int) -> Json:
         """The answer, from `results` that hold something for each of so many rows, and `remarks` on them all."""

@@ -65,10 +65,10 @@ class Scoring:
 
     def body(self, results: Json) -> Json:
         remarks = self.remarks()
-        for remark, by_column in self.marked().items():
-            remarks[remark] = {column: len(rows) for column, rows in by_column.items()}
         if self._question.options.keep is not None:
             remarks["kept"] = self.kept_cells()
+        for remark, by_column in self.marked().items():
+            remarks[remark] = {column: len(rows) for column, rows in by_column.items()}
         return self._question.body(results, remarks, self.table.rows)
 
     def whole(self) -> Scores:
@@ -78,8 +78,7 @@ class Scoring:
         """At least one, and each small enough for memory."""
         row_size = max(self._values, len(self._question.loaded.model.classes))
         for rows in spans(self.table.rows, _VALUES_IN_A_PIECE // row_size) or [slice(0, 0)]:
-            reading = self.reading if rows == slice(0, self.table.rows) else self.reading.take(rows)
-            scores = Scores(self._host, self._question, reading, self.threshold)
+            scores = Scores(self._host, self._question, self.reading.take(rows), self.threshold)
             yield scores
             scores.count()
 
@@ -108,7 +107,7 @@ class Scoring:
 
     def _read_table(self) -> Table:
         question, settings = self._question, self._host.settings
-        if isinstance(question.data, Path):
+        if question.request and isinstance(question.data, Path):
             hints = reading_hints([question.loaded.model], question.request, settings, question.options.keep or ())
             return read_table(question.data, hints)
         table = table_from_json(question.data, question.loaded.model.encoding.names)
@@ -165,11 +164,12 @@ def _table_in_pieces(question: Question, scoring: Scoring, media_type: str, fold
     table, reading, version = scoring.table, scoring.reading, question.loaded.version
     source = table if table.rows else ColumnTable(list(scoring.kept), [[] for _ in scoring.kept])
     pieces = (piece.as_columns(reading.problem_count > 0) for piece in scoring.pieces())
+    as_sent = question.request is not None and question.request.spreadsheet
     with (folder / "reply").open("wb") as out:
-        write_table(out, media_type, source, list(scoring.kept.values()), pieces)
+        written_as = write_table(out, media_type, source, list(scoring.kept.values()), pieces, as_sent)
     headers = {
         "oddsmith-model": f"{version.name}@{version.number}",
         "oddsmith-rows": str(table.rows),
         "oddsmith-invalid-rows": str(0 if reading.valid is None else reading.faulty_rows),
     }
-    return Reply(folder / "reply", 200, media_type, headers)
+    return Reply(folder / "reply", 200, written_as, headers)

@@ -79,7 +79,7 @@ def _suit_generators(schema: Any) -> None:
     if isinstance(schema, dict):
         if schema.get("default", ...) is None:  # It means "not set", even where null is no value of the field.
             del schema["default"]
-        if schema.get("type") == "array":
+        if schema.get("type") in ("array", ["array", "null"]):
             members = schema.pop("prefixItems", [{}])  # A tuple, whose length is given too.
             schema.setdefault("items", members[0] if members.count(members[0]) == len(members) else {})
         schema = list(schema.values())

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Response
 from models.account.metrics import Metrics
 from models.arrays import Json
 from service.example import loans
-from service.formats.replies import ARROW, CSV, JSON
+from service.formats.replies import ARROW, CSV, JSON, TEXT
 from service.http.access import Role
 from service.http.bodies import receive_payload
 from service.http.calls import Call
 from service.http.gateway import as_response
 from service.operations import assessing, scoring
 from service.operations.questions import read_question
-from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, in_child, run
+from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, run
 from service.schemas.assessing import MetricsRequest
 from service.schemas.scoring import (
     ExplainRequest,
@@ -86,6 +86,7 @@ async def explain(call: CurrentCall) -> Response:
     "/metrics",
     summary="Assess a model, or any scores",
     response_model=Metrics,
+    responses={200: {"content": {TEXT: {"schema": {"type": "string"}}}}},
     openapi_extra=body_of(
         MetricsRequest,
         {
@@ -97,5 +98,6 @@ async def explain(call: CurrentCall) -> Response:
     ),
 )
 async def metrics(call: CurrentCall) -> Response:
-    """The confusion matrix and its rates, log loss, ROC and AUC, and the curves."""
-    return as_response(await in_child(call, assessing.in_child, await receive_payload(call)))
+    """The confusion matrix and its rates, log loss, AUC and the curves. With `Accept: text/plain`, one screen."""
+    payload = await receive_payload(call)
+    return as_response(await run(call, assessing.assess_request, payload, call.wants(JSON, TEXT)))

@@ -36,6 +36,6 @@ def test_the_page_needs_nothing_from_elsewhere(client):
 def test_no_example_is_a_default_and_every_array_has_items(client):
     def check(part):
         assert part.get("default", "") not in (None, "docs-example")
-        assert part.get("type") != "array" or "items" in part
+        assert part.get("type") not in ("array", ["array", "null"]) or "items" in part
 
     json.loads(client.get("/openapi.json").content, object_hook=lambda part: check(part) or part)

@@ -9,7 +9,7 @@ from models import training
 from models.spec import Spec
 from service.formats.json_tables import table_from_json
 
-ALGORITHMS = ["logistic", "lda", "qda", "naive_bayes", "knn", "null"]
+ALGORITHMS = ["logistic", "gam", "lda", "qda", "naive_bayes", "knn", "null"]
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from models.classifiers import lda, naive_bayes, null, qda
 from models.classifiers.base import Algorithm
+from models.classifiers.gam.algorithm import ALGORITHM as GAM
 from models.classifiers.knn.fit import ALGORITHM as KNN
 from models.classifiers.logistic.algorithm import ALGORITHM as LOGISTIC
 from models.errors import InvalidInputError, listing, quote, suggestion
@@ -10,6 +11,7 @@ ALGORITHMS = {
     algorithm.name: algorithm
     for algorithm in (
         LOGISTIC,
+        GAM,
         lda.ALGORITHM,
         qda.ALGORITHM,
         naive_bayes.ALGORITHM,

@@ -152,7 +152,7 @@ class CodedMatrix(Matrix):
         for index, category in enumerate(self.categories):
             own = np.append(np.arange(category.start, category.columns.stop), self.width)
             columns[:, index] = own.take(category.codes)
-        starts = np.arange(0, columns.size + 1, len(self.categories), np.int32)
+        starts = np.arange(0, columns.size + 1, len(self.categories), dtype=np.int32)
         return scipy.sparse.csc_array((np.ones(columns.size), columns.ravel(), starts), (self.width + 1, self.rows))
 
 

@@ -66,6 +66,7 @@ class Size(NamedTuple):
     rows: int
     terms: int
     classes: int
+    features: int = 0
 
 
 @dataclass(frozen=True)

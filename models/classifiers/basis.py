@@ -76,7 +76,10 @@ class Basis:
         kept = coefficients[..., self.columns]
         if self.rotation is None:
             return kept
-        return np.linalg.solve(self.rotation.T, kept.reshape(-1, 1 + self.size).T).T.reshape(kept.shape)
+        solved: Floats = scipy.linalg.lu_solve(
+            scipy.linalg.lu_factor(self.rotation.T), kept.reshape(-1, 1 + self.size).T
+        )
+        return solved.T.reshape(kept.shape)
 
     def from_standard(self, coefficients: Floats) -> Floats:
         """Coefficients (in the last axis) on standardised coordinates, as the same on z."""

@@ -1,5 +1,6 @@
 """What LDA and QDA share: normal classes, whose covariances are helped only where the rows cannot show them."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -80,48 +81,40 @@ def fit_gaussians(
     basis, is_shrunk = _plan(design, moments, params, guide, pooled)
     notes = basis.notes(design)
 
-    least = 0.0
+    trace = 0.0
     if basis.rotation is not None and is_shrunk.any():  # Shrinkage is defined on the terms themselves.
-        basis, least = (
-            Basis(design.terms, basis.kept, moments.mean[basis.kept], moments.spread(design)[basis.kept]),
-            _TRACE,
-        )
+        basis = Basis(design.terms, basis.kept, moments.mean[basis.kept], moments.spread(design)[basis.kept])
+        trace = _TRACE
     own = moments.of(basis.kept) if basis.rotation is None else class_moments(basis.of(design), detail, basis.kept)
+    means = (own.means - basis.mean) / basis.spread
     covariances = own.scatter / np.maximum(freedom, 1)[:, None, None]
     covariances /= basis.spread * basis.spread[:, None]
 
     is_rare = np.zeros(design.terms, bool)
     if not pooled and params.shrinkage != 0:
-        is_rare = rare_flags(design, moments, guide and guide.rare_flags)
-        notes += _borrow_terms(design, basis, covariances, is_rare[basis.kept])
+        is_rare = rare_flags(design, moments, guide.rare_flags if guide else None)
+        borrowed = _borrow_terms(design, basis, covariances, is_rare[basis.kept])
+        if _borrow_directions(covariances, freedom, ~is_shrunk, trace) or borrowed:
+            notes.append(borrowing_note(borrowed))
 
-    roots = [None if shrunk else _root(each, least) for each, shrunk in zip(covariances, is_shrunk, strict=True)]
-    if not pooled and params.shrinkage == "auto":
-        for index in np.flatnonzero([root is None for root in roots] & ~is_shrunk):
-            roots[index] = _root(_with_borrowed_directions(covariances, freedom, index), least)
-            if roots[index] is not None and not any(note.code == "zero_spread" for note in notes):
-                notes.append(borrowing_note([]))
+    roots, amounts = [], []
+    for covariance, own_freedom, shrunk in zip(covariances, freedom, is_shrunk, strict=True):
+        root, amount = None if shrunk else _root(covariance, trace), 0.0
+        if root is None:
+            amount = _amount(covariance, own_freedom) if params.shrinkage in ("auto", 0) else float(params.shrinkage)
+            root = _shrunk_root(covariance, amount, design.total)
+        roots.append(root)
+        amounts.append(amount)
 
-    lacking = [index for index, root in enumerate(roots) if root is None]
-    amounts = [0.0] * len(roots)
-    if lacking and params.shrinkage == 0:
-        cause = _cause(design, basis, covariances, lacking, is_shrunk)
-        raise FitError("singular_covariance", f"{cause} Set 'shrinkage' to 'auto' or above 0.")
-    for index in lacking:
-        asked = params.shrinkage
-        amounts[index] = _amount(covariances[index], freedom[index]) if asked == "auto" else float(asked)
-        roots[index] = _shrunk_root(covariances[index], amounts[index], design.total)
-    if lacking and params.shrinkage == "auto":
-        used = ", ".join(f"{amounts[index]:.3g}" for index in lacking[:_LISTED_AMOUNTS])
-        cause = _cause(design, basis, covariances, lacking, is_shrunk)
+    if (helped := np.flatnonzero(amounts).tolist()) and params.shrinkage in ("auto", 0):
+        cause = _cause(design, basis, covariances, helped, is_shrunk)
+        if params.shrinkage == 0:
+            raise FitError("singular_covariance", f"{cause} Set 'shrinkage' to 'auto' or above 0.")
+        used = ", ".join(f"{amounts[index]:.3g}" for index in helped[:_LISTED_AMOUNTS])
         notes.append(Note(code="shrinkage", message=f"{cause} Shrinkage of {used} was applied there."))
-
-    classes = design.rows.classes
-    shrunk = classes if pooled and is_shrunk[0] else [classes[index] for index in is_shrunk.nonzero()[0]]
-    remedies = Remedies(frozenset(shrunk), frozenset(names_of(design, is_rare)))
-    means = (own.means - basis.mean) / basis.spread
-    whole = [root for root in roots if root is not None]
-    return Gaussians(basis, priors, means, whole, amounts, moments, remedies, notes)
+    shrunk_classes = itertools.compress(design.rows.classes, np.broadcast_to(is_shrunk, design.classes))
+    remedies = Remedies(frozenset(shrunk_classes), frozenset(names_of(design, is_rare)))
+    return Gaussians(basis, priors, means, roots, amounts, moments, remedies, notes)
 
 
 def _plan(
@@ -141,8 +134,8 @@ def _plan(
     return varying_terms(design, moments) if is_shrunk.all() else basis, is_shrunk
 
 
-def _borrow_terms(design: Design, basis: Basis, covariances: Floats, is_rare: Bools) -> list[Note]:
-    """Give, in place, each term that a class cannot show the other classes' variance, and no covariance."""
+def _borrow_terms(design: Design, basis: Basis, covariances: Floats, is_rare: Bools) -> list[str]:
+    """Give, in place, each term that a class cannot show the other classes' variance alone. Gives the names."""
     variances = np.diagonal(covariances, axis1=1, axis2=2)
     borrowing = borrow_variances(variances, np.ones(basis.size), design.rows.class_weights, is_rare)
     labels, terms = (borrowing.is_borrowed & (borrowing.variances > 0)).nonzero()
@@ -150,24 +143,26 @@ def _borrow_terms(design: Design, basis: Basis, covariances: Floats, is_rare: Bo
         return []
     covariances[labels, terms, :] = covariances[labels, :, terms] = 0
     covariances[labels, terms, terms] = borrowing.variances[labels, terms]
-    return [borrowing_note([design.encoding.term_names[term] for term in basis.kept[np.unique(terms)]])]
+    return [design.encoding.term_names[term] for term in basis.kept[np.unique(terms)]]
 
 
-def _with_borrowed_directions(covariances: Floats, freedom: Floats, index: int) -> Floats:
-    """One class's covariance, with the others' variance in each direction in which it has none.
+def _borrow_directions(covariances: Floats, freedom: Floats, wanted: Bools, trace: float) -> bool:
+    """Give, in place, each wanted class the others' variance in the directions in which it has none; if any does.
 
-    So it is when the class lacks a category's first level, which has no term of its own.
+    So it is when a class lacks a category's first level, which has no term of its own.
     """
-    own: Floats = covariances[index]
-    pooled = np.tensordot(freedom, covariances, 1) / max(1, freedom.sum() - freedom[index])
-    if _root(pooled) is None:
-        return own
-    variances, directions = scipy.linalg.eigh(own, pooled)
-    missing = pooled @ directions[:, variances < _NO_VARIANCE]
-    return np.asarray(own + missing @ missing.T)
+    singular = [index for index in wanted.nonzero()[0] if _root(covariances[index], trace) is None]
+    if not singular or _root(scatter := np.tensordot(freedom, covariances, 1), trace) is None:
+        return False
+    for index in singular:
+        pooled = scatter / max(1, freedom.sum() - freedom[index]) + trace * np.eye(len(scatter))
+        variances, directions = scipy.linalg.eigh(covariances[index], pooled)
+        missing = pooled @ directions[:, variances < _NO_VARIANCE]
+        covariances[index] += missing @ missing.T
+    return True
 
 
-def _root(covariance: Floats, trace: float = 0.0) -> Floats | None:
+def _root(covariance: Floats, trace: float) -> Floats | None:
     """R with R'R the inverse; None if the covariance is singular."""
     variances = covariance.diagonal()
     if (variances <= FLAT).any():

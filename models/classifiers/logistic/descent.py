@@ -1,7 +1,7 @@
 """Damped Newton and quasi-Newton steps on any smooth objective."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +68,7 @@ def descend(
     point = evaluate(start, np.inf)
     history: deque[tuple[Floats, Floats]] = deque(maxlen=secants)
     while point is not None:
-        step = -_corrected(point, history)
+        step = -two_loop(point.gradient, point.solve, history)
         yield point, step
         promised, previous = float(np.vdot(point.gradient, step)), point
         for halving in range(_HALVINGS):
@@ -87,13 +87,16 @@ def descend(
             return
 
 
-def _corrected(point: Point, history: deque[tuple[Floats, Floats]]) -> Floats:
-    """The two-loop recursion (Nocedal and Wright, algorithm 7.4): s is a step, and y its change in the gradient."""
-    direction, alphas = point.gradient, []
-    for s, y in reversed(history):
+def two_loop(gradient: Floats, solve: Solve, secants: Sequence[tuple[Floats, Floats]]) -> Floats:
+    """L-BFGS's inverse curvature times a gradient (Nocedal and Wright, algorithm 7.4).
+
+    The secants, oldest first, are pairs of a step s and the change y that it made in the gradient.
+    """
+    direction, alphas = gradient, []
+    for s, y in reversed(secants):
         alphas.append(np.vdot(s, direction) / np.vdot(s, y))
         direction = direction - alphas[-1] * y
-    direction = point.solve(direction)
-    for (s, y), alpha in zip(history, reversed(alphas), strict=True):
+    direction = solve(direction)
+    for (s, y), alpha in zip(secants, reversed(alphas), strict=True):
         direction = direction + (alpha - np.vdot(y, direction) / np.vdot(s, y)) * s
     return direction

@@ -17,8 +17,8 @@ from models.classifiers.logistic.problem import Problem
 from models.classifiers.logistic.separation import SeparationTest
 
 _MOST_STEPS = 100
-_SETTLED_FROM_STEP = 21  # By then the exact test has ruled separation out,
-_ROUNDING_GAIN = 1e-18  # so a step that promises less loss a row than this is only a far outlier's rounding.
+_SETTLED_FROM_STEP = 21  # A far outlier can keep the bound on a step's change from settling. After so many steps,
+_ROUNDING_GAIN = 1e-18  # one that promises less loss a row than this is rounding, unless the classes are separated.
 _SUSPECT_ERROR = 1e4  # A standard error, in log-odds.
 
 
@@ -65,7 +65,7 @@ def maximum_likelihood(
                 break
             # After a long step, probabilities that have rounded to 0 or 1 can pass for convergence.
             errors = np.abs(root).max(axis=0).reshape(start.shape) * problem.reach
-            if errors.max() > _SUSPECT_ERROR and separation.holds():
+            if (settled or errors.max() > _SUSPECT_ERROR) and separation.holds():
                 return None
             return Estimate(point.at + step, iteration, root, diagnostics)
         if separation.is_shown(iteration, point.value, step):

@@ -5,11 +5,12 @@ classes every class has slopes of its own, so that none is favoured as the refer
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from models.arrays import Floats
 from models.blocks.design import Block, Design
@@ -30,6 +31,9 @@ _DAMPING = 1e-9  # Moving every class together changes no probability; this shar
 _MOST_STEPS = 200
 _HALVINGS = 40
 _SCREEN_FROM_TERMS = 60
+_GRADIENTS_FROM_COEFFICIENTS = 120  # For a ridge this large, dozens of gradients cost less than one of Newton's steps.
+_ROUGH_GAIN = 1e-6  # Gradient steps end when one gains less than this in the mean loss,
+_MOST_GRADIENT_STEPS = 200  # or after this many.
 _RIDGE_AS_LASSO = 0.01  # No ridge is strong enough to zero a slope, so its path starts where this mix's would.
 _RIDGE_PATH, _LASSO_PATH = np.logspace(0, -6, 19), np.logspace(0, -3, 16)  # Shares of the first strength.
 _PATIENCE = 3  # Strengths tried beyond the best.
@@ -74,7 +78,7 @@ class _Objective:
         return self.contrast @ at.reshape(-1, 1 + self.basis.size)
 
     def evaluate(self, at: Floats, *, curvature: bool) -> _Point:
-        function = likelihood.second_order if curvature else likelihood.first_order
+        function: Callable[..., Any] = likelihood.second_order if curvature else likelihood.first_order
         sums = self.design.sum(functools.partial(function, self.basis.from_standard(self.log_odds(at))))
         loss, gradient, *information = (each / self.design.total for each in sums)
         self.basis.standardise_sums(gradient)
@@ -84,18 +88,21 @@ class _Objective:
             at, value, (self.contrast.T @ gradient).ravel(), self._lifted(*information) if curvature else None
         )
 
+    def smooth_gradient(self, point: _Point) -> Floats:
+        """Of the mean loss and the ridge."""
+        return point.gradient + self.l2 * self._is_slope * point.at
+
     def step(self, point: _Point, curvature: Floats) -> Floats:
         """To the exact minimum of the penalised quadratic model."""
-        ridge = self.l2 * self._is_slope
         model = curvature.copy()
-        model[np.diag_indices_from(model)] += ridge + _DAMPING * curvature.diagonal().max()
-        linear = point.gradient + ridge * point.at - model @ point.at
+        model[np.diag_indices_from(model)] += self.l2 * self._is_slope + _DAMPING * curvature.diagonal().max()
+        linear = self.smooth_gradient(point) - model @ point.at
         return solve_lasso(model, linear, self.l1 * self._is_slope, point.at) - point.at
 
     def gain(self, point: _Point, step: Floats) -> float:
         """The fall in the value that a step promises."""
         shrinking = self._is_slope @ (np.abs(point.at) - np.abs(point.at + step))
-        return float(self.l1 * shrinking - (point.gradient + self.l2 * self._is_slope * point.at) @ step)
+        return float(self.l1 * shrinking - self.smooth_gradient(point) @ step)
 
     def _lifted(self, information: Floats) -> Floats:
         """The information about log-odds, as that about every class's own standardised coefficients."""
@@ -137,8 +144,12 @@ class _Path:
         elif objective.l1 and self._basis.size >= _SCREEN_FROM_TERMS:
             at, steps = self._screened(objective, tolerance)
         else:
-            end, steps = _newton(objective, at, tolerance)
-            at = end.at
+            is_large_ridge = not objective.l1 and len(at) >= _GRADIENTS_FROM_COEFFICIENTS
+            if is_large_ridge:
+                at, steps = _by_gradients(objective, at)
+            if not is_large_ridge or tolerance < _ROUGH:
+                end, more = _newton(objective, at, tolerance)
+                at, steps = end.at, steps + more
         self._at = at.reshape(self._at.shape)
         return Estimate(self._basis.restore(self._basis.from_standard(objective.log_odds(at))), steps)
 
@@ -204,6 +215,18 @@ def _quasi_newton(objective: _Objective, rough: _Point, tolerance: float) -> tup
         point, last_size = trial, size
     end, more = _newton(objective, point.at, tolerance)
     return end.at, steps + more
+
+
+def _by_gradients(objective: _Objective, at: Floats) -> tuple[Floats, int]:
+    """L-BFGS for a ridge: near enough to judge a strength by, or for Newton's steps to start from."""
+
+    def value_and_gradient(at: Floats) -> tuple[float, Floats]:
+        point = objective.evaluate(at, curvature=False)
+        return point.value, objective.smooth_gradient(point)
+
+    options = {"ftol": _ROUGH_GAIN, "gtol": 0, "maxiter": _MOST_GRADIENT_STEPS}
+    found = scipy.optimize.minimize(value_and_gradient, at, jac=True, method="L-BFGS-B", options=options)
+    return found.x, found.nit
 
 
 def _span_of_rows(design: Design, terms: Basis) -> Basis:

@@ -18,6 +18,10 @@ from models.errors import listing, quote
 
 _SINGLE_TERMS_AT_STEP = 5
 _PROGRAM_AT_STEP = 12
+_LARGE_FROM_COEFFICIENTS = 100  # From here the program costs more than many of Newton's steps,
+_LARGE_PROGRAM_AT_STEP = 28  # so it waits until they have had their chance to converge, or to show the direction.
+_LISTED_CAUSES = 8
+_NEGLIGIBLE = 1e-7  # A term's part in a separating combination, beside the largest.
 _SLACK = 1e-9  # On standardised terms, with coefficients whose sizes sum to 1.
 _ROWS_ADDED = 200
 
@@ -27,7 +31,9 @@ class SeparationTest:
 
     def __init__(self, problem: Problem, final: bool) -> None:
         self._problem, self._final = problem, final
-        self._tests = [(_SINGLE_TERMS_AT_STEP, single_term_causes), (_PROGRAM_AT_STEP, joint_causes)]
+        self._is_large = problem.coefficients >= _LARGE_FROM_COEFFICIENTS
+        program_step = _LARGE_PROGRAM_AT_STEP if self._is_large else _PROGRAM_AT_STEP
+        self._tests = [(_SINGLE_TERMS_AT_STEP, single_term_causes), (program_step, joint_causes)]
         self.causes: list[str] = []
 
     def is_plain(self) -> bool:
@@ -36,13 +42,15 @@ class SeparationTest:
 
     def is_shown(self, iteration: int, loss: float, step: Floats) -> bool:
         if loss < np.log(2) * self._least_weight:  # Then every row is more likely right than wrong.
-            if self._final:
-                self.holds()  # For the names of the causes.
+            if self._final:  # For the names of the causes.
+                self._run_until(_PROGRAM_AT_STEP)
             return True
+        if self._is_large and iteration >= _PROGRAM_AT_STEP and self._tests:
+            self.causes = causes_along(self._problem, step)
         return self._run_until(iteration)
 
     def holds(self) -> bool:
-        return self._run_until(_PROGRAM_AT_STEP)
+        return self._run_until(_LARGE_PROGRAM_AT_STEP)
 
     def _run_until(self, iteration: int) -> bool:
         while self._tests and not self.causes and iteration >= self._tests[0][0]:
@@ -55,8 +63,8 @@ class SeparationTest:
         return 1.0 if weights is None else float(weights.min())
 
     def describe(self) -> str:
-        more = f"; and {len(self.causes) - 8} more" if len(self.causes) > 8 else ""
-        causes = "; ".join(self.causes[:8]) or "the terms together tell them apart"
+        more = f"; and {len(self.causes) - _LISTED_CAUSES} more" if len(self.causes) > _LISTED_CAUSES else ""
+        causes = "; ".join(self.causes[:_LISTED_CAUSES]) or "the terms together tell them apart"
         return f"The classes are separated, so maximum likelihood has no finite answer: {causes}{more}."
 
 
@@ -112,16 +120,26 @@ def joint_causes(problem: Problem) -> list[str]:
         direction = (answer.x[: gain.size] - answer.x[gain.size :]).reshape(classes - 1, -1)
         violated = design.sum(functools.partial(_violations, direction / scale), operator.iadd)
         if not violated:
-            slopes = basis.slopes(direction[:, 1:])[:, basis.kept] * design.reach[basis.kept]
-            sizes = np.abs(slopes).max(axis=0)
-            order = np.argsort(-sizes)[: np.count_nonzero(sizes > 1e-7 * sizes.max())]
-            names = [design.encoding.term_names[term] for term in basis.kept[order]]
-            return [f"a combination of {listing(names)} tells them apart"]
+            return [_combination(problem, direction / scale)]
         worst = sorted(violated, key=operator.itemgetter(0))[: max(_ROWS_ADDED, gain.size)]
         rows = np.zeros((len(worst), classes, direction.shape[1]))
         for row, (_, own, other, x) in zip(rows, worst, strict=True):
             row[own], row[other] = x / scale, -x / scale
         constraints = scipy.sparse.vstack([constraints, scipy.sparse.csr_array(rows[:, 1:].reshape(len(rows), -1))])
+
+
+def causes_along(problem: Problem, step: Floats) -> list[str]:
+    """Once the rest of a fit has converged, Newton's step is itself a direction that separates."""
+    direction = step / np.abs(step * np.append(1, problem.basis.spread)).sum()
+    is_separating = not problem.design.sum(functools.partial(_violations, direction), operator.iadd)
+    return [_combination(problem, direction)] if is_separating else []
+
+
+def _combination(problem: Problem, direction: Floats) -> str:
+    design = problem.original
+    sizes = np.abs(problem.basis.restore(direction)[:, 1:]).max(axis=0) * design.reach
+    order = np.argsort(-sizes)[: np.count_nonzero(sizes > _NEGLIGIBLE * sizes.max())]
+    return f"a combination of {listing(design.encoding.term_names[term] for term in order)} tells them apart"
 
 
 def _ranges(classes: int, categories: list[slice], block: Block) -> tuple[Floats, Floats]:

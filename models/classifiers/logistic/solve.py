@@ -34,7 +34,7 @@ _FOLD_CHANGE = 1e-3  # A fold has no use for standard errors.
 _CHANGE_A_TERM = 2e-6  # On many rows, where passes are dear: the bound overstates more, the more terms there are.
 _MOST_CHANGE = 1e-4
 _NEXT_STEP_SHARE = 0.2  # Of a step on a stand-in's curvature, at most this much is left for the next.
-_EXACT_ERRORS, _FOLD_ERRORS = 1e-7, 1e-4  # The same for Firth's estimate, in standard errors.
+_EXACT_ERRORS, _FOLD_ERRORS = 1e-7, 1e-3  # The same for Firth's estimate, in standard errors.
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _maximum_likelihood(
     estimate = _from_any_start(
         problem, start, lambda at, is_near: maximum_likelihood(problem, at, tolerance, separation, diagnose)
     )
-    return estimate and _solution("maximum_likelihood", problem, estimate, start, final)
+    return _solution("maximum_likelihood", problem, estimate, start, final) if estimate else None
 
 
 def _firth(problem: Problem, start: Start | None, final: bool) -> Solution:

@@ -45,7 +45,7 @@ def branches(rng, count=1_500):
 CASES = {
     "tall": (normal(400, 4), {}),
     "nearly wide": (normal(60, 50), {}),
-    "wide": (normal(60, 120), {}),
+    "wide": (normal(100, 110), {}),
     "nearly wide, lda": (normal(60, 50), {"algorithm": "lda"}),
     "nearly wide, qda": (normal(60, 26), {"algorithm": "qda"}),
     "rare class": (normal(800, 6, rate=0.02), {}),

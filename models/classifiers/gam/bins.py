@@ -25,14 +25,9 @@ BINS_PER_KNOT = 5  # Finer bins made public tables no more accurate. With an odd
 
 
 def bin_count(axis: Axis) -> int:
-    return len(bin_numbers(axis)) if isinstance(axis, Curve) else axis.width + 1
-
-
-def bin_numbers(curve: Curve) -> Floats:
-    """The number that each bin stands for; NaN for the last."""
-    last = len(curve.knots) - 1
-    places = np.arange(last * BINS_PER_KNOT + 1) / BINS_PER_KNOT
-    return np.append(np.interp(places, np.arange(last + 1), curve.knots), np.nan)
+    if isinstance(axis, Curve):
+        return (len(axis.knots) - 1) * BINS_PER_KNOT + 2
+    return axis.width + 1
 
 
 def term_bins(axis: Axis) -> Ints:
@@ -56,7 +51,8 @@ class BinnedMatrix(Matrix):
         self.columns, self.width, self.rows = columns, width, len(columns)
 
     def matvec(self, coefficients: Floats) -> Floats:
-        return np.add((self._sparse @ coefficients.T).T, coefficients[:, :1], order="C")
+        effects: Floats = self._sparse @ coefficients.T
+        return np.add(effects.T, coefficients[:, :1], order="C")
 
     def rmatvec(self, values: Floats) -> Floats:
         sums: Floats = (self._transposed @ values.T).T

@@ -48,14 +48,17 @@ def _curve_components(curve: Curve, shares: Floats) -> list[tuple[Kind, Floats]]
 
 def gap_function(shares: Floats) -> Floats:
     """Bins × 1: whether a bin is the last, centred."""
-    return np.asarray(np.arange(len(shares)) == len(shares) - 1, np.float64)[:, None] - shares[-1]
+    function = np.full((len(shares), 1), -shares[-1], np.float64)
+    function[-1] += 1
+    return function
 
 
 def waves(period: int, smoothness: int) -> Floats:
     """Places × functions: sines and cosines around a cycle, the quicker ones smaller."""
     harmonics = np.arange(1, period // 2 + 1)
     angles = 2 * np.pi * np.outer(np.arange(period), harmonics) / period
-    return np.hstack([np.cos(angles), np.sin(angles)]) / np.tile(harmonics, 2) ** smoothness
+    sizes = harmonics.astype(np.float64) ** -smoothness
+    return np.hstack([np.cos(angles) * sizes, np.sin(angles) * sizes])
 
 
 def centred(functions: Floats, shares: Floats) -> Floats:

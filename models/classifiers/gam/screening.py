@@ -9,6 +9,7 @@ import functools
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
 from models.blocks.design import Block, Design
@@ -48,7 +49,7 @@ def helpful_pairs(design: Design, bins: list[slice], sides: list[Side], tables: 
     return [Pair(sides[firsts[pair]], sides[seconds[pair]]) for pair in best]
 
 
-def _product_sums(tables: Floats, mains: Ints, functions: Floats, block: Block) -> tuple[Floats, Floats]:
+def _product_sums(tables: Floats, mains: Ints, functions: NDArray[np.float32], block: Block) -> tuple[Floats, Floats]:
     """Scores × functions × functions: Σ r a b, and Σ w a² b²."""
     assert isinstance(block.x, BinnedMatrix)
     rows, size = working(tables, block), len(mains) * _FUNCTIONS

@@ -12,11 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats, Ints
+from models.classifiers.gam.axes import Axis
 from models.classifiers.rowwise import row_sums, softmax
 from models.features.feature import Frame, slots
 from models.terms.curves import Curve, Cycle, Part, date_part
 from models.terms.encoding import Encoding
 from models.terms.factors import Factor, LevelIndicators
+from models.terms.groups import Group
+
+
+def can_look_up(groups: list[Group]) -> bool:
+    """Whether imported groups are all main effects or pairs, on axes that have tables."""
+    factors = [factor for group in groups for factor in group.factors]
+    return all(len(group.factors) <= 2 for group in groups) and all(isinstance(factor, Axis) for factor in factors)
 
 
 class _Stretches(NamedTuple):

@@ -10,7 +10,7 @@ from service.errors import UnreadableError
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-def loads(text: bytes, what: str = "The body", exact: bool = True) -> Any:
+def loads(text: bytes, what: str = "The body") -> Any:
     """Parse JSON, with integers of any length exact, and with the NaN and Infinity that Python clients write."""
     try:
         return pydantic_core.from_json(text.removeprefix(_BYTE_ORDER_MARK))

@@ -34,6 +34,13 @@ RefPath = Annotated[
 ]
 NamePath = Annotated[str, Path(description="The model's name.", openapi_examples=_EXAMPLES)]
 
+_REQUEST_ID = {
+    "name": "X-Request-ID",
+    "in": "header",
+    "description": "Sent back in the answer's header.",
+    "schema": {"type": "string"},
+}
+
 BODIES: set[type[BaseModel]] = set()
 """The schemas of bodies that routes read for themselves, and which FastAPI therefore does not see."""
 
@@ -45,7 +52,7 @@ def body_of(kind: type[BaseModel], examples: dict[str, Json], form: dict[str, st
     content: Json = {JSON: {"schema": {"$ref": f"#/components/schemas/{kind.__name__}"}, "examples": shown}}
     if form is not None:
         content["multipart/form-data"] = {"schema": _form_schema(kind, form)}
-    return {"requestBody": {"required": True, "content": content}}
+    return {"requestBody": {"required": True, "content": content}, "parameters": [_REQUEST_ID]}
 
 
 def _form_schema(kind: type[BaseModel], required: dict[str, str]) -> Json:

@@ -59,9 +59,6 @@ class Pool:
         self._idle: list[_Child] = []
         self._ending: set[asyncio.Future[int]] = set()
 
-    async def run(self, operation: Callable[..., Result], *arguments: Any) -> Result:
-        return await self.run_now(operation, arguments, {})
-
     async def run_now(
         self,
         operation: Callable[..., Result],

@@ -1,9 +1,8 @@
 """Turns at fitting, shared by all of a server's workers through locked files, which a crash releases."""
 
 import asyncio
-import contextlib
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -87,11 +86,3 @@ class Place:
             async with self._slots.lines[self._small]:
                 while not self.take(turns):
                     await asyncio.sleep(_RETRY_SECONDS)
-
-    @contextlib.asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        try:
-            await self._wait_for_turn()
-            yield
-        finally:
-            self.leave()

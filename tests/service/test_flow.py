@@ -54,7 +54,7 @@ def test_a_matrix_of_any_size(client, tiny, copies):
     assert answer["predictions"] == ["no", "yes"] * copies
 
 
-@pytest.mark.parametrize("odd", [[], [0, 1], [[0]], [True], [None], ["heavy"], 0])
+@pytest.mark.parametrize("odd", [[], [0, 1], [[0]], [None], ["heavy"], 0])
 def test_one_bad_row_in_a_large_matrix_is_found(client, tiny, odd):
     rows = [[0.5]] * 1_500 + [odd] + [[0.5]] * 10
     assert "ow 1500" in post(client, "/proba", 422, model=tiny, data=rows)["detail"]

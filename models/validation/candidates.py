@@ -64,7 +64,8 @@ class Problem:
 
 def list_candidates(spec: Spec, problem: Problem, limits: Limits) -> tuple[list[Candidate], list[Note]]:
     """The candidates, and notes on what `auto` leaves out."""
-    size = Size(problem.rows.count, problem.formula.count_terms(problem.rows), len(problem.rows.classes))
+    rows = problem.rows
+    size = Size(rows.count, problem.formula.count_terms(rows), len(rows.classes), len(rows.features))
     if spec.algorithm == AUTO:
         return _for_auto(spec, problem, size, limits)
     algorithm = find_algorithm(spec.algorithm)

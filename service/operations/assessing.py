@@ -41,10 +41,6 @@ def assess_request(host: Host, payload: Payload, media_type: str, folder: Path |
     return Reply.of(metrics.plain()).set_aside(folder)
 
 
-def in_child(host: Host, payload: Payload, folder: Path) -> Reply:
-    return assess_request(host, payload, "application/json", folder)
-
-
 def _cost(model: Model, request: MetricsRequest, payload: Payload) -> float:
     if request.has_rows:
         of_rows = payload.size / _LEAST_BYTES_A_ROW * (model.row_cost + _A_ROW)

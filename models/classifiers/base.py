@@ -12,7 +12,6 @@ from models.account.summary import Summary
 from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.checked import Checked
-from models.classifiers.rowwise import softmax as softmax
 from models.features.feature import Frame
 from models.parallel import in_threads, spans
 from models.terms.encoding import Encoding

@@ -11,7 +11,7 @@ from models.arrays import Floats
 from models.blocks.design import Design
 from models.classifiers.base import Additive, Algorithm, Fitted
 from models.classifiers.gaussian import GaussianParams, Gaussians, Remedies, fit_gaussians
-from models.classifiers.rowwise import softmax
+from models.classifiers.rowwise import row_products, softmax
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Quadratic(Additive):
         """A quadratic changes by the step times its gradient halfway, which shares cross terms evenly."""
         root, offset = self.roots[label], self.mean - self.means[label]
         step = x - self.mean[:, None]
-        gradient = -root.T @ (root @ (offset[:, None] + step / 2))
+        gradient = -row_products(root.T, row_products(root, offset[:, None] + step / 2))
         return float(self.constants[label] - np.square(root @ offset).sum() / 2), step * gradient
 
 

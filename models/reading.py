@@ -223,13 +223,14 @@ class Reader:
         return refused
 
     def _within_bounds(self, numbers: Floats | list[Floats]) -> Floats | list[Floats]:
-        """Draw rows so far out that they would overflow back along their line; they stay as certain."""
+        """Draw a row's numbers that would overflow back, in proportion to each other. The row stays as certain."""
         bounds = [self._encoding.bounds[index] for index in self._encoding.numbers]
         far = [(values, bound) for values, bound in zip(numbers, bounds, strict=True) if (np.abs(values) > bound).any()]
         if not far:
             return numbers
         shrink = np.min([bound / np.fmax(np.abs(values), bound) for values, bound in far], axis=0)
-        return [values * shrink for values in numbers]
+        pairs = zip(numbers, bounds, strict=True)
+        return [np.where(np.abs(values) > bound, values * shrink, values) for values, bound in pairs]
 
     def _settle(self, reading: Reading, describer: Describer, invalid: Invalid) -> None:
         """Do what `invalid` asks about the faulty cells."""

@@ -61,9 +61,9 @@ class Feature(Checked):
     def numbers(self, column: Column) -> Values:
         """A number or date feature's values in a column."""
         numbers, unreadable = as_days(column, self.date_order) if self.is_date else as_numbers(column, self.notation)
-        for gap in self._gap_numbers:
+        for gap in self.gap_numbers:
             numbers = np.where(numbers == gap, np.nan, numbers)
-        if len(unreadable) and (self.gaps or self._is_flag):
+        if len(unreadable) and (self.gaps or self.is_flag):
             numbers[unreadable], still = convert(take(column, unreadable), self._read_word)
             unreadable = unreadable[still]
         return Values(numbers, unreadable)
@@ -94,19 +94,19 @@ class Feature(Checked):
         return Matcher(self.gaps)
 
     @functools.cached_property
-    def _gap_numbers(self) -> list[float]:
+    def gap_numbers(self) -> list[float]:
         values = (to_days(gap, self.date_order) if self.is_date else self.notation.read(gap) for gap in self.gaps)
         return [value for value in values if value is not None]
 
     @property
-    def _is_flag(self) -> bool:
+    def is_flag(self) -> bool:
         return (self.low, self.high) == (0, 1) and not self.is_date
 
     def _read_word(self, cell: Any) -> float | None:
         """The words that a number can be: one of its `gaps` or, for a 0/1 flag, true or false."""
         if self._gap_matcher.find(cell) is not None:
             return math.nan
-        return BOOLEANS.get(spelling(cell).lower()) if self._is_flag and isinstance(cell, str | bool) else None
+        return BOOLEANS.get(spelling(cell).lower()) if self.is_flag and isinstance(cell, str | bool) else None
 
 
 @dataclass(slots=True)

@@ -23,9 +23,9 @@ PART_LABELS: dict[Part, list[str]] = {
     "weekday": list(calendar.day_abbr),
     "hour": [f"{hour:02}" for hour in range(24)],
 }
-_FIRST_WEEKDAY = 3  # 1 January 1970 was a Thursday.
-_CALENDAR_DAYS = 146_097  # The calendar repeats after so many days: 400 years, which is also a whole number of weeks.
-_HALF_SECOND = 0.5 / 86_400  # In days. A time on the hour may have been rounded to just before it.
+FIRST_WEEKDAY = 3  # 1 January 1970 was a Thursday.
+CALENDAR_DAYS = 146_097  # The calendar repeats after so many days: 400 years, which is also a whole number of weeks.
+HALF_SECOND = 0.5 / 86_400  # In days. A time on the hour may have been rounded to just before it.
 
 
 class Curve(Factor):
@@ -89,11 +89,11 @@ class Cycle(Indicators):
 def date_part(part: Part, days: Floats) -> Ints:
     """From 0, for January, Monday and midnight. A gap comes after the last."""
     gaps = np.isnan(days)
-    recurring = (np.where(gaps, 0, days) + _HALF_SECOND) % _CALENDAR_DAYS
+    recurring = (np.where(gaps, 0, days) + HALF_SECOND) % CALENDAR_DAYS
     if part == "hour":
         count = (recurring * 24).astype(np.intp)
     elif part == "weekday":
-        count = recurring.astype(np.intp) + _FIRST_WEEKDAY
+        count = recurring.astype(np.intp) + FIRST_WEEKDAY
     else:
         count = recurring.astype(np.int64).view("datetime64[D]").astype("datetime64[M]").astype(np.intp)
     period = len(PART_LABELS[part])

@@ -15,6 +15,7 @@ from tests.servers import answers, clean_environment, wait_until
 PEERS = Path(__file__).with_name("peers")
 ONE_CORE = ("taskset", "-c", "0")
 OURS = (sys.executable, "-m", "service")
+KEY = "benchmark"  # Sent to every server; the peers do not look at it.
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1}
 
 
@@ -39,6 +40,7 @@ def peer(command, port, health="/health", env=None):
 def wrk_command(folder, url, body, connections, seconds):
     script = Path(folder) / "request.lua"
     headers = 'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n'
+    headers += f'wrk.headers["Authorization"] = "Bearer {KEY}"\n'
     script.write_text(f"{headers}wrk.body = [==[{json.dumps(body)}]==]\n")
     return ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", "--timeout", "10s", "-s", script, str(url)]
 

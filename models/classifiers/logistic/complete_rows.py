@@ -11,6 +11,7 @@ from models.arrays import Bools
 from models.blocks.design import Design
 from models.classifiers.basis import is_wide
 from models.classifiers.logistic.covariance import covariance_of
+from models.classifiers.logistic.guide import Guide
 from models.classifiers.logistic.params import LogisticParams
 from models.classifiers.logistic.solve import solve
 from models.classifiers.logistic.summary import fitted_table
@@ -22,7 +23,7 @@ from models.terms.formula import Formula
 from models.terms.learning import learn_encoding
 
 
-def fit_complete_rows(whole: Design, params: LogisticParams, positive: int | None) -> CompleteRows | None:
+def fit_complete_rows(whole: Design, guide: Guide, params: LogisticParams, positive: int | None) -> CompleteRows | None:
     """None if no gap was filled, or if the rows that are left cannot give standard errors."""
     if not any(whole.encoding.imputed):
         return None
@@ -33,7 +34,8 @@ def fit_complete_rows(whole: Design, params: LogisticParams, positive: int | Non
     if is_wide(design):
         return None
     try:
-        solution = solve(design, params, True)
+        # A guide also hands on its estimator, but it may have been the gaps that separated the classes.
+        solution = solve(design, params, True, guide if guide.estimator == "maximum_likelihood" else None)
     except FitError:
         return None
     covariance = covariance_of(design, solution, params)

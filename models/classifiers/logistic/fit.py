@@ -46,7 +46,7 @@ def fit(design: Design, params: LogisticParams, final: bool, guide: Guide | None
             clusters=covariance.clusters,
             test=kind_of_test(solution, params) if has_errors else None,
             tests=term_tests(design, solution, covariance, params) if has_errors else None,
-            complete_rows=fit_complete_rows(design, params, positive) if has_errors else None,
+            complete_rows=fit_complete_rows(design, solution.guide, params, positive) if has_errors else None,
             iterations=solution.estimate.iterations,
         )
         return inference.model_copy(update=goodness_of_fit(design.rows, positive, loss, residuals, estimated).plain())

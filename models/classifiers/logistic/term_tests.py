@@ -90,7 +90,7 @@ def _likelihood_ratio(smaller: Design, whole: Solution, loss: float) -> _Statist
     """
     others = smaller.classes - 1
     try:
-        solution = solve(smaller, LogisticParams(penalty="none"), False)
+        solution = solve(smaller, LogisticParams(penalty="none"), False, whole.guide)
     except FitError:
         return _Statistic(max(0, len(whole.basis.kept) - smaller.terms) * others, None)
     df = max(0, len(whole.basis.kept) - len(solution.basis.kept)) * others

@@ -10,7 +10,7 @@ from models.errors import InvalidInputError
 from models.spec import Limits
 from models.storage.equation import from_equation
 from models.storage.state import from_state, to_state
-from models.storage.vetting import vet
+from models.storage.vetting import stays_finite
 from models.terms.names import NamePart, column_name, level_name, split_name
 from tests.fitting import figures, fit, mixed, notes, proba, take
 
@@ -20,7 +20,7 @@ NAMES = AWKWARD.map(str.strip).filter(bool)
 
 def imported(**fields):
     model = from_equation({"algorithm": "logistic"} | fields, Limits())
-    vet(model)
+    assert stays_finite(model)
     return from_state(to_state(model))
 
 

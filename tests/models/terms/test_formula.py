@@ -12,7 +12,7 @@ from models.errors import InvalidInputError, LimitError
 from models.features.feature import Feature, Frame
 from models.spec import Limits
 from models.storage.state import from_state, to_state
-from models.storage.vetting import vet
+from models.storage.vetting import stays_finite
 from models.terms.notation import parse_formula
 from models.terms.splines import NaturalSpline
 from models.terms.values import FeatureValues
@@ -46,7 +46,7 @@ def test_functions_and_splines_give_glms_fit_also_beyond_the_data():
         assert figures(model, name) == approx(R["formula"][name], rel=1e-6)
     far = {"age": [18, 30, 45.5, 60, 75], "k618": [1] * 5, "k5": [0] * 5, "wc": ["yes"] * 5, "inc": [20] * 5}
     stored = from_state(to_state(model), Limits())
-    vet(stored)
+    assert stays_finite(stored)
     assert proba(stored, far)[:, 1] == approx(R["formula"]["far"], rel=1e-6)
 
 

@@ -10,6 +10,7 @@ from pytest import approx
 
 from service.formats.terminal.layout import HEIGHT, WIDTH
 from service.formats.terminal.model_text import model_text
+from service.schemas.models import ModelAnswer
 from tests.fitting import ALGORITHMS, fit, mixed
 from tests.servers import TINY
 
@@ -17,7 +18,8 @@ TEXT = {"accept": "text/plain"}
 
 
 def text_of(model):
-    return model_text({"name": "m", "version": 1, "live": True, "created": "2024-01-01T00:00:00Z"} | model.describe())
+    identity = {"name": "m", "version": 1, "live": True, "created": "2024-01-01T00:00:00Z"}
+    return model_text(ModelAnswer.parse(identity | model.describe()))
 
 
 def line_of(text, start):

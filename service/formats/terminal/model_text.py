@@ -13,8 +13,7 @@ _CLASSES_SHOWN = 7
 _CANDIDATES_SHOWN = 3
 
 
-def model_text(answer: Json) -> str:
-    """Given the JSON answer to /train or GET /models/{ref}."""
+def model_text(answer: Json | ModelAnswer) -> str:
     model = ModelAnswer.parse(answer)
     before = [_heading(model), notes_section(model.notes)]
     after = [_leaderboard(model.leaderboard or []), *_validation(model.validation)]

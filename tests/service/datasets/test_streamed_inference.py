@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from tests.servers import train
+from tests.servers import post
 from tests.service.datasets.tables import assert_same_model, mixed, parquet, upload, write
 
 
@@ -17,6 +17,6 @@ def test_clusters_that_are_spread_over_a_sources_parts(start_server, client, tmp
         "sampling_weights": "count",
         "validation": None,
     }
-    streamed = train(streamer, name, source="table.parquet", **fields)
+    streamed = post(streamer, "/train", 201, name=name, source="table.parquet", **fields)
     assert streamed["summary"]["clusters"] == 500 and streamed["summary"]["complete_rows"]["tests"]
     assert_same_model(streamed, upload(client, "/train", frame, name=name, **fields))

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 
 from models.arrays import Bools, Floats, Ints
 from models.checked import Checked
+from models.errors import InvalidInputError, listing
 from models.features.extent import Extent
 from models.features.feature import MISSING_LEVEL, Feature
 from models.tables.cells import spelling
@@ -67,6 +68,11 @@ class Placement(NamedTuple):
         """The placement of the product of two terms."""
         reach = self.reach * (abs(other.centre) + other.reach) + abs(self.centre) * other.reach
         return Placement(self.centre * other.centre, reach)
+
+
+def too_extreme(names: list[str]) -> InvalidInputError:
+    detail = f"The values of {listing(names)} are too extreme to compute with. Rescale them or lower 'degree'."
+    return InvalidInputError("extreme_values", detail)
 
 
 class Domain(NamedTuple):

@@ -13,7 +13,7 @@ from pydantic import Field
 from models.arrays import Floats
 from models.features.feature import Feature
 from models.quantiles import quantiles
-from models.terms.factors import Factor, Placement, TrainingColumns
+from models.terms.factors import Factor, Placement, TrainingColumns, too_extreme
 from models.terms.names import column_name
 from models.terms.values import FeatureValues
 
@@ -54,6 +54,8 @@ class NaturalSpline(Factor):
         extent = columns.extent(self.feature)
         if extent.low == extent.high:
             return None
+        if math.isinf(extent.high - extent.low):
+            raise too_extreme([columns.features[self.feature].name])
         shares = [step / self.df for step in range(1, self.df)]
         inner = quantiles(values[present], None if counts is None else counts[present], shares) if shares else []
         knots = [extent.low]

@@ -5,7 +5,7 @@ import heapq
 from models.account.summary import Coefficient, CompleteRows, Effect, Summary, TermTest
 from models.tables.cells import spelling
 from models.terms.names import INTERCEPT
-from service.formats.terminal.layout import fixed, height, number, p_value, paragraph, table
+from service.formats.terminal.layout import fixed, height, number, p_value, paragraph, ratio, table
 
 _TESTS_SHOWN = 6
 _LEAST_ROWS = 6  # Of a table, even if the screen then overflows.
@@ -74,11 +74,11 @@ def _coefficients(coefficients: list[Coefficient], by_class: bool, lines: int) -
 
 
 def _figures(coefficient: Coefficient, has_errors: bool) -> list[str]:
-    estimate, odds_ratio = number(coefficient.estimate), number(coefficient.odds_ratio)
+    estimate, odds_ratio = number(coefficient.estimate), ratio(coefficient.odds_ratio)
     if not has_errors:
         return [estimate, odds_ratio]
     test = [number(coefficient.std_error), fixed(coefficient.z, 2), p_value(coefficient.p_value)]
-    return [estimate, *test, odds_ratio, number(coefficient.odds_ratio_low), number(coefficient.odds_ratio_high)]
+    return [estimate, *test, odds_ratio, ratio(coefficient.odds_ratio_low), ratio(coefficient.odds_ratio_high)]
 
 
 def _interest(coefficient: Coefficient) -> tuple[bool, float, bool]:

@@ -75,6 +75,11 @@ def number(value: float | None) -> str:
     return f"{value:.0f}" if 1_000 <= abs(value) < 1e7 else f"{value:#.4g}"
 
 
+def ratio(value: float | None) -> str:
+    """With enough digits to tell it from 1, as for an effect per dollar."""
+    return fixed(value, 6) if value is not None and 0 < abs(value - 1) < 0.01 else number(value)
+
+
 def fixed(value: float | None, places: int = 3) -> str:
     return _UNDEFINED if value is None else f"{value:.{places}f}"
 

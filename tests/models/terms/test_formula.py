@@ -143,6 +143,7 @@ def test_names_in_backticks_and_a_dot_beside_a_factor():
         ("y ~ a + a:colour", "needs the term 'colour'"),
         ("y ~ a + b + colour + a:b:colour", "needs the term 'a:b'"),
         ("y ~ factor(a) + a:b", "both 'a' and 'factor(a)'"),
+        ("y ~ ns(vast, 2)", "too extreme"),
         ("y ~ sqrt(a)", "is negative, which sqrt cannot take"),
         ("y ~ " + "(" * 5_000 + "a", "nested"),
         ("y ~ " + "a + " * 10_000 + "a", "characters"),
@@ -151,7 +152,7 @@ def test_names_in_backticks_and_a_dot_beside_a_factor():
 )
 def test_a_refusal_names_the_place_or_the_cause(formula, words):
     with pytest.raises(InvalidInputError) as refusal:
-        by_formula(mixed() | {"my size": [1, 2] * 120}, formula)
+        by_formula(mixed() | {"my size": [1, 2] * 120, "vast": [-1.7e308, 1.7e308] * 120}, formula)
     assert words in refusal.value.detail
 
 

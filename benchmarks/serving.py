@@ -1,181 +1,218 @@
-"""Scoring over HTTP, with default settings, beside other model servers."""
+"""Scoring over HTTP beside other model servers, each on one core:  python -m benchmarks.serving [ROUNDS]
+
+oddsmith has its default settings, so that every row is checked and counted for drift, and a key. Each figure is the
+median of several one-second runs, taken in turns so that the machine's moods fall on both servers.
+"""
 
 import json
+import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
+import httpx
 import joblib
+import lightgbm
 import numpy as np
 import psutil
 from skl2onnx import to_onnx
-from sklearn.compose import make_column_transformer
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.common import as_frame, header, largest_difference, make_data, row
-from benchmarks.processes import ONE_CORE, OURS, PEERS, load, peer
+from benchmarks.common import LEVELS, as_frame, header, largest_difference, make_data, row
+from benchmarks.processes import KEY, ONE_CORE, OURS, PEERS, load, peer
 from tests.servers import Server, free_port, post, train
 
+ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
 ROWS = 10_000
 INFER = "/v2/models/model/infer"
+BUSY, FEW = 32, 4  # Connections, for small requests and for large.
+
+
+class Ask(NamedTuple):
+    """One request to one server."""
+
+    client: httpx.Client
+    path: str
+    body: dict
+
+    def answer(self):
+        return post(self.client, self.path, **self.body)
+
+    def probabilities(self):
+        """Of the second class."""
+        answer = self.answer()
+        found = answer["outputs"][-1]["data"] if "outputs" in answer else answer.get("probabilities")
+        return np.reshape(found or answer["predictions"], (-1, 2))[:, 1]
 
 
 def rate(value):
     return f"{value:,.0f} /s"
 
 
-def exact_logistic():
-    return LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+def race(folder, peer_name, theirs, connections, ours):
+    """`ours` maps each kind of work to its request and target. All are set against the peer's one request."""
+    asks = [theirs, *(ask for ask, _ in ours.values())]
+    for ask in asks:
+        ask.answer()  # Loads the model.
+        ask.client.get("/health", headers={"connection": "close"})  # Leaves wrk's connections alone on the server.
+    rounds = [
+        [load(folder, ask.client.base_url.join(ask.path), ask.body, connections, 1)["rate"] for ask in asks]
+        for _ in range(ROUNDS)
+    ]
+    their_rate, *our_rates = map(statistics.median, zip(*rounds, strict=True))
+    for (work, (_, target)), our_rate in zip(ours.items(), our_rates, strict=True):
+        conditions = f"{connections} connections" if connections > 1 else "one connection"
+        row(f"{work}, {conditions}", our_rate, peer_name, their_rate, target, rate, True)
 
 
-def prepare(folder, client):
-    """The same logistic model for every server; and the rows to score."""
+def agreeing(ours, theirs):
+    assert largest_difference(ours.probabilities(), theirs.probabilities()) < 1e-5
+    return ours
+
+
+def proba(client, data, model="model", **options):
+    return Ask(client, "/proba", {"model": model, "data": data, **options})
+
+
+def infer(client, rows):
+    tensor = {"name": "x", "shape": np.shape(rows), "datatype": "FP64", "data": np.ravel(rows).tolist()}
+    return Ask(client, INFER, {"inputs": [tensor], "outputs": [{"name": "predict_proba"}]})
+
+
+def as_records(rows):
+    return [{f"x{j}": value for j, value in enumerate(cells)} for cells in rows]
+
+
+def untidy(number, record):
+    """The record with a date and an amount, and in one of ten a gap."""
+    day, amount = f"2024-{number % 12 + 1:02}-{number % 28 + 1:02}", f"${1_000 * abs(record['x2']):,.2f}"
+    return record | {"x0": record["x0"] if number % 10 else None, "x1": day, "x2": amount}
+
+
+def prepare_logistic(folder, client):
+    """The same logistic model of 20 numbers for every server; and the rows to score."""
     numbers, _, y = make_data(ROWS, 20)
     x = numbers.T.round(6)
     train(client, "model", x.tolist(), labels=y.tolist())
-    fitted = exact_logistic().fit(x, y)
+    train(client, "untidy", [untidy(*each) for each in enumerate(as_records(x.tolist()))], labels=y.tolist())
+    fitted = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, y)
     joblib.dump(fitted, folder / "model.joblib")
-    (folder / "model.onnx").write_bytes(
-        to_onnx(fitted, x[:1].astype(np.float32), options={"zipmap": False}).SerializeToString()
-    )
+    onnx = to_onnx(fitted, x[:1].astype(np.float32), options={"zipmap": False})
+    (folder / "model.onnx").write_bytes(onnx.SerializeToString())
     return x[:1_000].tolist()
 
 
-def in_turns(folder, urls, body, connections):
-    """Each server's best of three runs, taken in turns so that the machine's moods fall on both."""
-    rounds = [[load(folder, url, body, connections, 1) for url in urls] for _ in range(3)]
-    return [max(runs, key=lambda run: run["rate"]) for runs in zip(*rounds, strict=True)]
+def start_peer(script, *arguments, python=sys.executable, health="/health"):
+    port = free_port()
+    return peer([*ONE_CORE, python, PEERS / script, *arguments, port], port, health)
 
 
-def one_row(folder, ours, onnx, rows):
-    forms = {"matrix": rows[:1], "records": [{f"x{j}": value for j, value in enumerate(rows[0])}]}
-    for route, field in (("proba", "probabilities"), ("predict", "predictions")):
-        for form, data in forms.items():
-            body, path = {"model": "model", "data": data}, f"/{route}/{form}"
-            assert largest_difference(post(ours, f"/{route}", **body)[field], post(onnx, path, **body)[field]) < 1e-5
-            urls = ours.base_url.join(f"/{route}"), onnx.base_url.join(path)
-            busy, alone = (in_turns(folder, urls, body, count) for count in (32, 1))
-            work, name = f"One row, `/{route}`, {form}", "FastAPI + pydantic + onnxruntime"
-            row(f"{work}, 32 connections", busy[0]["rate"], name, busy[1]["rate"], "3× / 4×", rate, True)
-            row(f"{work}, one connection (median)", alone[0]["p50"], name, alone[1]["p50"], "1.5× / 2×")
+def against_granian(folder, ours, rows):
+    name, records = "Granian + orjson + onnxruntime, no checks", as_records(rows)
+    with start_peer("granian_server.py", "onnx", folder) as granian:
+
+        def same_work(work, data, connections, target, **more):
+            theirs = proba(granian, data)._replace(path="/records" if isinstance(data[0], dict) else "/matrix")
+            race(folder, name, theirs, connections, {work: (agreeing(proba(ours, data), theirs), target), **more})
+
+        other_routes = {
+            "One row by Open Inference": (infer(ours, rows[:1]), "0.8× / 1.5×"),
+            "One row by `/explain`": (proba(ours, rows[:1])._replace(path="/explain"), "0.8× / 1.5×"),
+        }
+        same_work("One row", rows[:1], BUSY, "2× / 2.5×", **other_routes)
+        options = proba(ours, records[:1], threshold=0.3, invalid="null", keep=["x0"])._replace(path="/predict")
+        other_records = {
+            "One record with `threshold`, `invalid` and `keep`": (options, "1.5× / 2×"),
+            "One record with a gap, a date and an amount": (proba(ours, [untidy(0, records[0])], "untidy"), ""),
+        }
+        same_work("One record", records[:1], BUSY, "2× / 2.5×", **other_records)
+        same_work("Two rows", rows[:2], BUSY, "1.1× / 2×")
+        same_work("Ten rows", rows[:10], BUSY, "1.1× / 2×")
+        same_work("One row", rows[:1], 1, "1.4× / 2×")
+        same_work("1,000 rows", rows, FEW, "2× / 2.5×")
+        same_work("1,000 records", records, FEW, "")
 
 
-def rows_a_second(folder, client, path, body, read, expected):
-    assert largest_difference(np.reshape(read(post(client, path, **body)), (-1, 2)), expected) < 1e-5
-    return 1_000 * load(folder, client.base_url.join(path), body, 4)["rate"]
+def against_lightgbm(folder, ours):
+    """The models differ, so their log losses on new rows are shown in place of a check that they agree."""
+    frame = as_frame(*make_data(ROWS + 1_000, 12, 4)).round(6)
+    y = frame.pop("y").to_numpy()
+    records = frame.astype({name: str for name in frame if name.startswith("c")}).to_dict("records")
+    train(ours, "gam", records[:ROWS], labels=y[:ROWS].tolist(), algorithm="gam", validation=None)
+    booster = lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(frame[:ROWS], y[:ROWS]))
+    booster.pandas_categorical = None
+    booster.save_model(folder / "lightgbm.txt")
+    (folder / "levels.json").write_text(json.dumps({name: LEVELS for name in frame if name.startswith("c")}))
+    with start_peer("granian_server.py", "lightgbm", folder) as granian:
+        asks = proba(ours, records[ROWS:], "gam"), Ask(granian, "/records", {"data": records[ROWS:]})
+        our_loss, their_loss = (
+            -np.log(np.where(y[ROWS:], shares, 1 - shares)).mean()
+            for shares in (asks[0].probabilities(), np.array(asks[1].answer()["probabilities"]))
+        )
+        name = f"Granian + orjson + LightGBM (100 trees, log loss {their_loss:.3f})"
+        for work, data, connections in (
+            ("one mixed record", records[-1:], BUSY),
+            ("1,000 of them", records[ROWS:], FEW),
+        ):
+            work = f"`gam` (log loss {our_loss:.3f}), {work}"
+            theirs = Ask(granian, "/records", {"data": data})
+            race(folder, name, theirs, connections, {work: (proba(ours, data, "gam"), "2× / 4×")})
 
 
-def as_tensor(rows):
-    tensor = {"name": "x", "shape": np.shape(rows), "datatype": "FP64", "data": np.ravel(rows).tolist()}
-    return {"inputs": [tensor], "outputs": [{"name": "predict_proba"}]}
+def against_fastapi(folder, ours, rows):
+    with start_peer("fastapi_server.py", folder) as fastapi:
+        theirs = proba(fastapi, rows[:1])._replace(path="/matrix")
+        work = {"One row": (agreeing(proba(ours, rows[:1]), theirs), "")}
+        race(folder, "FastAPI + pydantic + onnxruntime", theirs, BUSY, work)
 
 
-def first_score(client, path, body):
-    """Seconds from starting the process to the first answer."""
-    post(client, path, **body)
-    return time.perf_counter() - client.started
-
-
-def start_mlserver(folder, port):
+def against_mlserver(folder, ours, rows):
+    port = free_port()
     settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "metrics_port": free_port()}
     settings |= {"parallel_workers": 0, "debug": False, "metrics_dir": str(folder / "metrics")}
     model = {"name": "model", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
     (folder / "settings.json").write_text(json.dumps(settings | {"environments_dir": str(folder / "envs")}))
     (folder / "model-settings.json").write_text(json.dumps(model))
-    return peer([*ONE_CORE, ".venv-mlserver/bin/mlserver", "start", folder], port, "/v2/models/model/ready")
+    with peer([*ONE_CORE, ".venv-mlserver/bin/mlserver", "start", folder], port, "/v2/models/model/ready") as mlserver:
+        for work, data, connections in (("One row", rows[:1], BUSY), ("1,000 rows", rows, FEW)):
+            theirs = infer(mlserver, data)
+            work = {f"{work} by Open Inference": (agreeing(infer(ours, data), theirs), "")}
+            race(folder, "MLServer", theirs, connections, work)
 
 
-def logistic_servers(folder, server):
-    ours, port = server.client, free_port()
-    rows = prepare(folder, ours)
-    batch = {"model": "model", "data": rows}
-    expected, rates = post(ours, "/proba", **batch)["probabilities"], {}
-
-    def race(name, client, path, body, read=lambda answer: answer["probabilities"]):
-        rates[name] = rows_a_second(folder, client, path, body, read, expected)
-
-    with peer([*ONE_CORE, sys.executable, PEERS / "fastapi_servers.py", "onnx", folder, port], port) as onnx:
-        one_row(folder, ours, onnx, rows)
-        race("FastAPI + pydantic + onnxruntime", onnx, "/proba/matrix", batch)
-        race("FastAPI + orjson + onnxruntime, no checks", onnx, "/unchecked", batch)
-    with start_mlserver(folder, port := free_port()) as mlserver:
-        race("MLServer", mlserver, INFER, as_tensor(rows), lambda answer: answer["outputs"][0]["data"])
-        for count, connections in ((1, 32), (1_000, 4)):
-            body, both = as_tensor(rows[:count]), (ours, mlserver)
-            assert largest_difference(*(post(each, INFER, **body)["outputs"][0]["data"] for each in both)) < 1e-5
-            own, theirs = in_turns(folder, [each.base_url.join(INFER) for each in both], body, connections)
-            work = f"Open Inference, {count:,} row{'s' * (count > 1)} (rows)"
-            row(work, count * own["rate"], "MLServer", count * theirs["rate"], "", rate, True)
-    starts, memory = {"ours": [], "theirs": []}, {}
-    for attempt in range(3):
-        command = [*ONE_CORE, ".venv-kserve/bin/python", PEERS / "kserve_server.py", folder, port := free_port()]
-        with peer(command, port, "/v1/models/model") as kserve:
-            path = "/v1/models/model:predict"
-            starts["theirs"].append(first_score(kserve, path, {"instances": rows[:1]}))
-            memory["theirs"] = psutil.Process(kserve.process.pid).memory_info().rss
-            if not attempt:
-                race("KServe", kserve, path, {"instances": rows}, lambda answer: answer["predictions"])
-        environment = {"ODDSMITH_REGISTRY": str(server.settings["registry"])}
-        with peer([*ONE_CORE, *OURS, "serve", "--port", port := free_port()], port, env=environment) as fresh:
-            starts["ours"].append(first_score(fresh, "/proba", {"model": "model", "data": rows[:1]}))
-            memory["ours"] = psutil.Process(fresh.process.pid).memory_info().rss
-    race("ours", ours, "/proba", batch)
-    own = rates.pop("ours")
-    for name in sorted(rates, key=rates.get, reverse=True):
-        target = "1.5× / 2×" if rates[name] == max(rates.values()) else ""
-        row("1,000 rows as a matrix (rows)", own, name, rates[name], target, rate, True)
-    row("Start to first score", min(starts["ours"]), "KServe", min(starts["theirs"]), "2×")
-    row("Memory after it", memory["ours"], "KServe", memory["theirs"], "2×", lambda size: f"{size / 1e6:.0f} MB")
+def first_score(ask):
+    """Seconds from starting the process to the first answer, and its memory then."""
+    ask.answer()
+    return time.perf_counter() - ask.client.started, psutil.Process(ask.client.process.pid).memory_info().rss
 
 
-def other_algorithms(folder, ours):
-    """Three classes, with categories where scikit-learn has the same model for them."""
-    frame = as_frame(*make_data(ROWS, 12, 4, classes=3)).round(6)
-    y, numbers, categories = frame.pop("y"), list(frame)[:12], list(frame)[12:]
-    frame[categories] = frame[categories].astype(str)
-    estimators = {
-        "logistic": exact_logistic(),
-        "lda": LinearDiscriminantAnalysis(),
-        "qda": QuadraticDiscriminantAnalysis(),
-        "naive_bayes": GaussianNB(),
-        "knn": KNeighborsClassifier(),
-    }
-    pipelines = {}
-    for name, estimator in estimators.items():
-        used = [] if name == "naive_bayes" else categories
-        dummies = OneHotEncoder(drop=None if name == "knn" else "first", sparse_output=False)
-        columns = make_column_transformer(("passthrough", numbers), (dummies, used))
-        pipelines[name] = make_pipeline(columns, StandardScaler(), estimator).fit(frame, y)
-        train(ours, name, frame.to_dict("list"), labels=y.tolist(), algorithm=name, features=numbers + used)
-    joblib.dump(pipelines, folder / "pipelines.joblib")
-    with peer(
-        [*ONE_CORE, sys.executable, PEERS / "fastapi_servers.py", "sklearn", folder, port := free_port()], port
-    ) as scikit:
-        for name in estimators:
-            for count, connections in ((1, 32), (1_000, 4)):
-                body = {"model": name, "data": frame.head(count).to_dict("records")}
-                both = (ours, "/proba"), (scikit, f"/{name}")
-                assert (
-                    largest_difference(*(post(client, path, **body)["probabilities"] for client, path in both)) < 2e-3
-                )
-                own, theirs = (
-                    count * load(folder, c.base_url.join(path), body, connections)["rate"] for c, path in both
-                )
-                work = f"`{name}`, 3 classes, {count:,} mixed record{'s' * (count > 1)} (rows)"
-                row(work, own, "FastAPI + scikit-learn", theirs, "", rate, True)
+def against_kserve(folder, registry, rows):
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        with start_peer(
+            "kserve_server.py", folder, python=".venv-kserve/bin/python", health="/v1/models/model"
+        ) as kserve:
+            theirs.append(first_score(Ask(kserve, "/v1/models/model:predict", {"instances": rows[:1]})))
+        port = free_port()
+        with peer([*ONE_CORE, *OURS, "serve", "--port", port, "--registry", registry], port) as fresh:
+            ours.append(first_score(proba(fresh, rows[:1])))
+    (our_time, our_memory), (their_time, their_memory) = np.median(ours, axis=0), np.median(theirs, axis=0)
+    row("Start to first score", our_time, "KServe", their_time, "2×")
+    row("Memory after it", our_memory, "KServe", their_memory, "2×", lambda size: f"{size / 1e6:.0f} MB")
 
 
 def main():
-    header("Scoring over HTTP")
-    with tempfile.TemporaryDirectory() as folder, Server(folder, command=(*ONE_CORE, *OURS)) as server:
-        logistic_servers(Path(folder), server)
-        other_algorithms(Path(folder), server.client)
+    header("Scoring over HTTP (requests a second)")
+    with tempfile.TemporaryDirectory() as name, Server(name, command=(*ONE_CORE, *OURS), api_key=KEY) as server:
+        folder, ours = Path(name), server.client
+        rows = prepare_logistic(folder, ours)
+        against_granian(folder, ours, rows)
+        against_lightgbm(folder, ours)
+        against_fastapi(folder, ours, rows)
+        against_mlserver(folder, ours, rows)
+        against_kserve(folder, server.settings["registry"], rows)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,24 @@ from typing import NamedTuple
 
 INTERCEPT = "(Intercept)"
 
-_QUOTED = r"`(?:[^`\\]|\\.)+`"
-_CALL = rf"(?P<function>log|log1p|sqrt|ns)\((?P<argument>{_QUOTED}|[^:]+)\)"
-_SUFFIX = rf"\[(?P<level>{_QUOTED}|.+?)\]|\^(?P<power>[1-9][0-9]?)"
-_PART = re.compile(rf" *(?:{_CALL}|(?P<column>{_QUOTED}|[^:]+?))(?:{_SUFFIX})? *(?::(?=.)|\Z)", re.DOTALL)
-_MISREAD_COLUMN = re.compile(r"[:\[]|\^[0-9]+$|^`|^(log|log1p|sqrt|ns)\(|(?i:^\(*intercept\)*$)")
+QUOTED = r"`(?:[^`\\]|\\.)+`"
+"""Text in backticks, within which a backslash protects a backtick or another backslash."""
+
+_FUNCTIONS = "log|log1p|sqrt|ns"
+_CALL = rf"(?P<function>{_FUNCTIONS})\((?P<argument>{QUOTED}|[^:]+)\)"
+_SUFFIX = rf"\[(?P<level>{QUOTED}|.+?)\]|\^(?P<power>[1-9][0-9]?)"
+# One factor, up to a colon or the end. A level ends at the first bracket that one of those follows.
+_PART = re.compile(rf" *(?:{_CALL}|(?P<column>{QUOTED}|[^:]+?))(?:{_SUFFIX})? *(?::(?=.)|\Z)", re.DOTALL)
+_MISREAD_COLUMN = re.compile(
+    rf"""
+      [:\[]                     # An interaction or a level
+    | \^[0-9]+$                 # A power
+    | ^({_FUNCTIONS})\(         # A function
+    | ^`                        # A name that is in backticks already
+    | (?i:^\(*intercept\)*$)
+    """,
+    re.VERBOSE,
+)
 _MISREAD_LEVEL = re.compile(r"\] *:|^`")
 
 
@@ -37,8 +50,8 @@ def split_name(name: str) -> list[NamePart]:
     while start < len(name):
         if not (found := _PART.match(name, start)):
             return []
-        column = _unquoted(found["argument"] or found["column"])
-        level = found["level"] and _unquoted(found["level"])
+        column = unquoted(found["argument"] or found["column"])
+        level = found["level"] and unquoted(found["level"])
         parts.append(NamePart(column, found["function"], level, int(found["power"] or 1)))
         start = found.end()
     return parts
@@ -48,5 +61,5 @@ def _quoted(text: str) -> str:
     return "`" + re.sub(r"([`\\])", r"\\\1", text) + "`"
 
 
-def _unquoted(text: str) -> str:
-    return re.sub(r"\\([`\\])", r"\1", text[1:-1]) if re.fullmatch(_QUOTED, text, re.DOTALL) else text
+def unquoted(text: str) -> str:
+    return re.sub(r"\\([`\\])", r"\1", text[1:-1]) if re.fullmatch(QUOTED, text, re.DOTALL) else text

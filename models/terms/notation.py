@@ -18,13 +18,14 @@ from models.spec import Limits
 from models.tables.table import clean_name, match_names
 from models.terms.factors import MOST_FACTORS
 from models.terms.functions import FUNCTIONS
+from models.terms.names import QUOTED, unquoted
 from models.terms.splines import MOST_DF
 
 _LONGEST = 20_000  # Characters: room for a thousand columns by name. More are better written as a dot.
 _DEEPEST = 20  # Brackets within brackets. People use two or three.
 _MOST_WORK = 40  # Times `max_terms`: the terms that may be handled in all, as brackets can make and cancel many.
 _CALLS = [*FUNCTIONS, "I", "factor", "ns"]
-_TOKEN = re.compile(r"`(?P<quoted>(?:[^`\\]|\\.)+)`|(?P<word>[\w.]+)|(?P<sign>\S)", re.DOTALL)
+_TOKEN = re.compile(rf"(?P<quoted>{QUOTED})|(?P<word>[\w.]+)|(?P<sign>\S)", re.DOTALL)
 _ADVICE = {
     "^": "Write a power as I(x^2), and interactions with '*' or ':'.",
     "/": "Write a / b as a + b + a:b.",
@@ -102,7 +103,7 @@ class _Parser:
         self._has_dot = False
 
     def formula(self) -> WrittenFormula:
-        if not any(token.kind == "sign" and token.text == "~" for token in self._tokens):
+        if not any(token.text == "~" for token in self._tokens):
             raise InvalidInputError("invalid_formula", "The formula has no '~'. Write it as target ~ a + b.")
         if not self._takes("~"):
             self._target = self._left_side()
@@ -165,17 +166,15 @@ class _Parser:
             return self._main_effects(Variable(name) for name in self._columns if name != target)
         if self._takes("1"):
             return {frozenset(): None}
-        if self._takes("0") or (self._takes("-") and self._takes("1")):
+        if self._sees("0") or (self._sees("-") and self._sees("1", ahead=1)):
             raise self._needs_intercept(first)
-        if first is not self._next:
-            raise self._refusal(first, "Nothing comes before this '-' to take a term from.")
         variable = self._variable()
         self._named.add(variable.column)
         return self._main_effects([variable])
 
     def _variable(self) -> Variable:
         call = self._next
-        if call.kind != "word" or self._tokens[self._position + 1][:2] != ("sign", "("):
+        if call.kind != "word" or not self._sees("(", ahead=1):
             return Variable(self._column())
         if call.text not in _CALLS:
             known = f"The functions are {listing(_CALLS)}."
@@ -197,9 +196,9 @@ class _Parser:
         if token.kind not in ("word", "quoted"):
             raise self._unexpected("a column")
         self._position += 1
-        if self._next[:2] == ("sign", "("):
+        if self._sees("("):
             raise self._refusal(token, "A function takes a column, not another function.")
-        name = clean_name(re.sub(r"\\([`\\])", r"\1", token.text))
+        name = clean_name(unquoted(token.text))
         found = name if name in self._exact else match_names([name], self._columns)[0]
         if found is None:
             raise self._no_column(token, name)
@@ -238,9 +237,12 @@ class _Parser:
     def _next(self) -> _Token:
         return self._tokens[self._position]
 
+    def _sees(self, text: str, ahead: int = 0) -> bool:
+        return self._tokens[self._position + ahead].text == text
+
     def _takes(self, text: str) -> bool:
         """Move past the next token if it is this one."""
-        found = self._next.text == text and self._next.kind != "quoted"
+        found = self._sees(text)
         self._position += found
         return found
 

@@ -15,7 +15,7 @@ from models.errors import InvalidInputError, listing, quote
 from models.features.feature import GAP, Frame
 from models.features.feature_reader import FeatureReader, Typed, digest_of
 from models.features.notes import NAMES_SHOWN, left_out_notes, merged_notes, reading_notes
-from models.features.target import label_column, read_labels, read_sampling_weights, read_weights
+from models.features.target import label_column, read_labels, read_sampling_weights, read_weights, with_mean_one
 from models.features.types import Levels, read_groups
 from models.parallel import by_column
 from models.spec import Limits, Spec
@@ -72,7 +72,7 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
     target, labels = read_target(reader, notes)
     used = labels.codes > GAP
     if (name := roles.sampling_weights) is not None:
-        weights = reader.weights = _with_mean_one(read_sampling_weights(name, table.column(name), used), used)
+        weights = reader.weights = with_mean_one(read_sampling_weights(name, table.column(name), used), used)
 
     names = reader.feature_names(None if spec.target is None else target, roles.names)
     columns = _read_features(reader, names, used, notes)
@@ -85,7 +85,7 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
             labels = labels.within(used)
             _require_classes(target, labels, " once rows with gaps are dropped")
             if weights is not None and roles.sampling_weights is not None:
-                weights = reader.weights = _with_mean_one(weights, used)
+                weights = reader.weights = with_mean_one(weights, used)
             columns = [reader.read_again(column, used) for column in columns]
     is_ordered = spec.validation is not None and spec.validation.order_by is not None
     notes += [*reading_notes(columns, is_ordered=is_ordered), *merged_notes(target, labels.merged)]
@@ -126,12 +126,6 @@ def _complete_rows(gappy: list[Typed], used: Bools, notes: list[Note]) -> Bools:
         complete[column.gaps] = False
     _note_dropped(int(np.count_nonzero(used & ~complete)), f"have gaps: {_gap_counts(gappy)}", notes)
     return complete
-
-
-def _with_mean_one(weights: Floats, used: Bools) -> Floats:
-    """Sampling weights whose scale is gone. Dividing by the largest first keeps the sum finite."""
-    shares: Floats = np.where(used, weights / weights[used].max(), 0)
-    return shares / float(shares[used].mean())
 
 
 def _source(table: Table, columns: list[Typed]) -> Source:

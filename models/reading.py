@@ -127,13 +127,6 @@ class Reader:
             self._settle(reading, Describer(encoding, columns, first_row), invalid)
         return reading
 
-    def clean(self, table: Table) -> Reading | None:
-        try:
-            reading = self.read(table, "null")
-        except InvalidInputError:
-            return None
-        return None if reading.faults or reading.filled_rows or reading.outside_rows or reading.pooled_rows else reading
-
     def _ordinary(self, index: int) -> _Limits:
         feature, bound = self._encoding.features[index], self._encoding.bounds[index]
         low, high = _near(feature)

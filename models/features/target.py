@@ -118,6 +118,12 @@ def read_sampling_weights(name: str, column: Column, used: Bools) -> Floats:
     return np.where(used, weights, 0)
 
 
+def with_mean_one(weights: Floats, used: Bools) -> Floats:
+    """Sampling weights whose scale is gone. Dividing by the largest first keeps the sum finite."""
+    shares: Floats = np.where(used, weights / weights[used].max(), 0)
+    return shares / float(shares[used].mean())
+
+
 def find_class(classes: list[Label], wanted: Label, field: str) -> int:
     """The position of the class that a request's `field` names."""
     found = Matcher(classes).find(wanted)

@@ -78,7 +78,6 @@ def read_levels(
     *,
     merge_case: bool,
     is_missing: Callable[[Any], bool] = is_gap,
-    gap_words: tuple[str, ...] = (),
 ) -> Levels:
     """The levels in the rows in use. Of several spellings, the most frequent names the level."""
     coded = as_coded(column)
@@ -124,7 +123,3 @@ def _alike(texts: list[str]) -> list[list[str]]:
     for text in texts:
         groups.setdefault(loose_spelling(text), []).append(text)
     return list(groups.values()) if len(groups) > 1 else [[text] for text in texts]
-
-
-def compact(column: Column) -> Column:
-    return column

@@ -150,9 +150,3 @@ def _plain(number: float) -> float | None:
     if number != number:
         return None
     return int(number) if abs(number) < EXACT_INTEGERS and number == int(number) else number
-
-
-def as_numbers(column: Column) -> tuple[Floats, Ints]:
-    from models.tables import values
-
-    return values.as_numbers(column)

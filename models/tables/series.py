@@ -58,7 +58,7 @@ class SeriesColumn(Packed):
         if self.series.dtype != pl.String:
             return np.full(len(self), np.nan)
         if not notation.sign and notation.mark == "." and not self.series.str.contains(",", literal=True).any():
-            return self._evaluate(pl.first().cast(pl.Float64, strict=False))
+            return self._evaluate(pl.first().str.strip_chars(" ").cast(pl.Float64, strict=False))
         return self._evaluate(_amounts(notation))
 
     def usual_days(self, order: Order | None) -> Floats:

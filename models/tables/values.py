@@ -55,7 +55,7 @@ def as_numbers(column: Column, notation: Notation = PLAIN) -> Values:
     unclear = NO_ROWS
     if marks := file_marks(column):
         if marks.doubted and notation.mark == ",":
-            marks = Marks(",")
+            marks = Marks(",", doubted="" if notation.points_group else ".")
         mark, unclear = settle_mark(column, marks)
         notation = Notation(sign=notation.sign, mark=mark, points_group=mark == ",")
     values = convert(column, notation.read, lambda cells: cells.usual_numbers(notation))

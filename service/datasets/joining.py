@@ -5,17 +5,28 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from models.errors import over_limit, quote, size_text
+from models.tables.cells import EXACT_INTEGERS
 from models.tables.columns import Coded, Column, as_coded
-from models.tables.series import EXACT_INTEGERS
+from models.tables.series import SeriesColumn
 
 _DISTINCT_CELL_BYTES = 250  # A Python string, and its places in a dictionary and a list.
 
 
 def join(name: str, pieces: Iterator[Column], memory: int) -> Column:
+    first = next(pieces, None)
+    if first is None:
+        return []
+    if _are_dates(first):
+        dates = [first, *pieces]
+        series = [piece.series for piece in dates if isinstance(piece, SeriesColumn)]
+        if len(series) == len(dates) and len({each.dtype for each in series}) == 1:
+            return SeriesColumn(pl.concat(series))
+        return _coded(name, dates, memory)
     arrays: list[np.ndarray] = []
-    for piece in pieces:
+    for piece in itertools.chain([first], pieces):
         if not isinstance(piece, np.ndarray):
             return _coded(name, itertools.chain(arrays, [piece], pieces), memory)
         arrays.append(piece)
@@ -25,6 +36,11 @@ def join(name: str, pieces: Iterator[Column], memory: int) -> Column:
     if len(integers) < len(arrays) and any((np.abs(array) >= EXACT_INTEGERS).any() for array in integers):
         return _coded(name, arrays, memory)
     return np.concatenate(arrays)
+
+
+def _are_dates(piece: Column) -> bool:
+    """Stored dates stay as they are: as text, a column of distinct times would take thirty times the room."""
+    return isinstance(piece, SeriesColumn) and piece.series.dtype.is_temporal()
 
 
 def _coded(name: str, pieces: Iterable[Column], memory: int) -> Coded:

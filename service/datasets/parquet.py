@@ -9,20 +9,17 @@ import numpy as np
 import polars as pl
 
 from models.errors import InvalidInputError, quote
-from models.parallel import spans
 from models.tables.cells import Label
 from models.tables.columns import Coded, Column
 from models.tables.series import column_from_series
 from service.datasets.root import Found, Root
 from service.errors import UnavailableError
+from service.formats.files.columnar import Footer, decode_parquet, read_footer
 from service.formats.files.faults import unreadable
-from service.formats.files.header import column_names, name_the_unnamed
-from service.formats.files.sizes import parquet_layout
 
 _MAGIC = b"PAR1"
 _END_BYTES = 8
 _FIRST_TAIL_BYTES = 65_536
-_CELLS_AT_ONCE = 4_000_000
 _S3_OPTIONS = {"max_retries": 5, "retry_timeout_ms": 20_000, "connect_timeout": "3s", "timeout": "120s"}
 
 
@@ -30,52 +27,42 @@ _S3_OPTIONS = {"max_retries": 5, "retry_timeout_ms": 20_000, "connect_timeout": 
 class ParquetFile:
     name: str
     address: str
-    stored: dict[str, str]
-    """Each column's name in the table, and in the file."""
+    footer: Footer
     constants: dict[str, Label | None]
     """The columns that its folders' names give."""
-    groups: list[int]
-    """The rows of each row group."""
-    row_bytes: float
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys([*self.stored, *self.constants]))
+        return list(dict.fromkeys([*self.footer.stored, *self.constants]))
+
+    @property
+    def groups(self) -> list[int]:
+        return self.footer.groups
+
+    @property
+    def row_bytes(self) -> float:
+        return self.footer.sizes.total() / max(sum(self.groups), 1)
 
     def read(self, names: Sequence[str], start: int, count: int) -> list[Column]:
-        """A few columns at a time, since reading any row of a row group can take in all of its rows."""
-        found: dict[str, Column] = {}
-        wanted = [name for name in dict.fromkeys(names) if name in self.stored]
+        wanted = [name for name in dict.fromkeys(names) if name in self.footer.stored]
+        options = _S3_OPTIONS if self.address.startswith("s3://") else None
         with _reading(self.name):
-            options = _S3_OPTIONS if self.address.startswith("s3://") else None
-            scan = pl.scan_parquet(
-                self.address, glob=False, hive_partitioning=False, storage_options=options, credential_provider=None
-            )
-            for span in spans(len(wanted), _CELLS_AT_ONCE // max(count, *self.groups)):
-                chosen = pl.selectors.by_name([self.stored[name] for name in wanted[span]])
-                frame = scan.select(chosen).slice(start, count).collect()
-                if frame.height != count:
-                    raise ValueError("the footer and the pages disagree")
-                found |= zip(wanted[span], map(column_from_series, frame), strict=True)
+            decoded = decode_parquet(self.address, self.footer, wanted, slice(start, start + count), options)
+            found = dict(zip(wanted, map(column_from_series, decoded), strict=True))
         return [
             found[name] if name in found else Coded([self.constants[name]], np.zeros(count, np.int32)) for name in names
         ]
 
 
 def open_parquet(root: Root, file: Found, constants: dict[str, Label | None]) -> ParquetFile:
+    """Only the file's end is fetched, where its footer is."""
     with _reading(str(file.name)):
         tail = root.tail(file, min(file.size, _FIRST_TAIL_BYTES)) if file.size else b""
         length = int.from_bytes(tail[-_END_BYTES : -len(_MAGIC)], "little") + _END_BYTES
         if not tail.endswith(_MAGIC) or length > file.size:
             raise ValueError("no footer")
-        footer = _MAGIC + (tail[-length:] if length <= len(tail) else root.tail(file, length))
-        rows, sizes, groups = parquet_layout(io.BytesIO(footer))
-        if rows != sum(groups) or min(groups, default=0) < 0:
-            raise ValueError("the footer disagrees with itself")
-        header = list(pl.read_parquet_schema(io.BytesIO(footer)))
-    names = name_the_unnamed(dict(enumerate(column_names(header, set()))))
-    stored = {name: header[position] for position, name in names.items()}
-    return ParquetFile(str(file.name), file.address, stored, constants, groups, sizes.total() / max(rows, 1))
+        end = tail[-length:] if length <= len(tail) else root.tail(file, length)
+        return ParquetFile(str(file.name), file.address, read_footer(io.BytesIO(_MAGIC + end), set()), constants)
 
 
 @contextlib.contextmanager

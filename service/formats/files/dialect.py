@@ -1,4 +1,8 @@
-"""The layout of a delimited file: its separator, its header and where its rows start."""
+"""The layout of a delimited file: its separator, its header and where its rows start.
+
+clevercsv's sniffer takes 3 to 13 ms on a hundred lines, as long as all the rest of reading a small file, and it
+cannot use the names that a request expects. So each of four separators is simply tried.
+"""
 
 import csv
 import re
@@ -9,7 +13,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from service.formats.files.faults import unreadable
-from service.formats.files.header import HEAD_ROWS, count_expected, find_header, is_figure
+from service.formats.files.header import (
+    HEAD_ROWS,
+    count_expected,
+    count_filled,
+    find_header,
+    is_figure,
+    no_such_header,
+    numbered_names,
+    refuse_data_as_header,
+)
+from service.formats.files.hints import Hints
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -31,11 +45,32 @@ class Layout:
     separator: str
     header: list[str]
     """With "" for row names, and for empty cells that end every row."""
+    header_line: int | None
     named: int
     """How many of the header's cells may have data below them."""
+    head: list[list[str]]
+    """The first rows of data."""
     lines: int
     """How many lines, and `offset` how many bytes, come before the first row."""
     offset: int
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The first lines as one separator would cut them."""
+
+    separator: str
+    header: list[str]
+    body: list[list[str]]
+    start: int
+    """How many of the lines come before the header, and `end` how many before the first row."""
+    end: int
+
+    def rank(self, expected: set[str]) -> tuple[int, bool, float]:
+        """The right separator gives the expected names, several columns, and rows as long as the header."""
+        evenness = sum(1 if len(row) == len(self.header) else 0.5 * (len(row) > 1) for row in self.body)
+        is_table = len(self.header) > 1 and (evenness > 0 or not self.body)
+        return count_expected(self.header, expected), is_table, evenness
 
 
 def records(lines: Iterable[str], separator: str, strict: bool = False) -> "Reader":
@@ -45,35 +80,36 @@ def records(lines: Iterable[str], separator: str, strict: bool = False) -> "Read
     return csv.reader(tidy, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def find_layout(path: Path, expected: set[str]) -> Layout:
-    """The separator that gives the expected names and the most even rows, and what follows from it."""
+def find_layout(path: Path, hints: Hints) -> Layout:
+    skipped, expected = hints.header - 1 if hints.header else 0, hints.expected
     with path.open(encoding="utf-8", newline="") as file:
+        skipped_bytes = sum(len(line.encode()) for line in islice(file, min(skipped, path.stat().st_size)))
         lines = list(_head(file))
     readable = [line.lstrip("\ufeff") for line in lines]
+    # A tab is always tried, for a file of one column whose cells hold commas.
     separators = [mark for mark in _SEPARATORS if mark == "\t" or any(mark in line for line in lines)]
     if readable and (declared := _SEP_LINE.fullmatch(readable[0])):
         separators, readable[0] = [declared[1]], "\n"
     elif readable and _R_HEADER.fullmatch(readable[0]):
         separators = [" "]
-    trials = [trial for mark in separators if (trial := _try(readable, mark, expected))]
+    trials = [trial for mark in separators if (trial := _try(readable, mark, hints))]
+    if not trials and hints.header:
+        raise no_such_header(hints.header)
     if not trials:
         raise unreadable("The file is empty. Send a header row, then one row for each case.")
-    best = max(trials, key=lambda trial: trial.score)
-    header, extra = best.header, min(map(len, best.body), default=0) - len(best.header)
-    is_quoted = all(line.startswith('"') for line in readable[best.lines - 1 : best.lines + 1])
-    if extra == 1 and _has_row_names(best, is_quoted):
-        header, extra = ["", *header], 0
-    offset = sum(len(line.encode()) for line in lines[: best.lines])
-    return Layout(best.separator, header + [""] * extra, len(header), best.lines, offset)
+    best = max(trials, key=lambda trial: trial.rank(expected))
 
-
-@dataclass(frozen=True)
-class _Trial:
-    separator: str
-    header: list[str]
-    body: list[list[str]]
-    lines: int
-    score: tuple[int, bool, float]
+    header, header_line = best.header, None if hints.header is False else skipped + best.start + 1
+    unnamed = min(map(len, best.body), default=0) - len(header)
+    is_quoted = all(line.startswith('"') for line in readable[best.end - 1 : best.end + 1])
+    if unnamed == 1 and header_line and _has_row_names(best, is_quoted):
+        header, unnamed = ["", *header], 0
+    if hints.header is None:
+        refuse_data_as_header(header, best.body, expected, best.start + 1)
+    offset = skipped_bytes + sum(len(line.encode()) for line in lines[: best.end])
+    offset += len("\ufeff".encode()) if not offset and lines[0].startswith("\ufeff") else 0
+    padded = header + [""] * unnamed
+    return Layout(best.separator, padded, header_line, len(header), best.body, skipped + best.end, offset)
 
 
 def _head(lines: Iterator[str]) -> Iterator[str]:
@@ -86,19 +122,21 @@ def _head(lines: Iterator[str]) -> Iterator[str]:
             return
 
 
-def _try(lines: list[str], separator: str, expected: set[str]) -> _Trial | None:
+def _try(lines: list[str], separator: str, hints: Hints) -> _Trial | None:
+    """None if there is no row where the header should be."""
     reader = records(lines, separator)
-    ends, rows = [], []
+    starts, rows = [0], []
     for row in reader:
-        ends.append(reader.line_num)
+        starts.append(reader.line_num)
         rows.append(row)
-    at = find_header(rows, expected)
-    if at is None:
+    filled = [at for at, row in enumerate(rows) if count_filled(row)]
+    if not filled or (hints.header and filled[0] > 0):
         return None
-    header, body = rows[at], [row for row in rows[at + 1 :] if any(map(str.strip, row))]
-    evenness = sum(1 if len(row) == len(header) else 0.5 * (len(row) > 1) for row in body)
-    is_table = len(header) > 1 and (evenness > 0 or not body)
-    return _Trial(separator, header, body, ends[at], (count_expected(header, expected), is_table, evenness))
+    if hints.header is False:
+        body = [rows[at] for at in filled]
+        return _Trial(separator, numbered_names(body), body, starts[filled[0]], starts[filled[0]])
+    found = 0 if hints.header else find_header(rows, hints.expected) or 0
+    return _Trial(separator, rows[found], [rows[at] for at in filled if at > found], starts[found], starts[found + 1])
 
 
 def _has_row_names(trial: _Trial, is_quoted: bool) -> bool:

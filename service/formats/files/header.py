@@ -2,73 +2,132 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise, zip_longest
 from statistics import median_high
+from typing import TypeAlias
 
+from models.errors import InvalidInputError, listing
+from models.tables.cells import NUMBER_GAP_WORDS, is_gap, to_number
+from models.tables.dates import is_date
+from models.tables.numbers import take_apart
 from models.tables.table import clean_name, clean_names
 from service.formats.files.hints import name_key
+
+Row: TypeAlias = Sequence[str]
 
 HEAD_ROWS = 100
 """How many rows are looked at to find the header."""
 
-_FIGURE = re.compile(r"[+\-−]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
 _PANDAS_INDEX = ("Unnamed: 0", "__index_level_0__")
 _INVISIBLE = "\ufeff\u200b"
+_YEAR = re.compile(r"(19|20)\d\d")
+_CELLS_JUDGED = 10
 
 
-def find_header(rows: Sequence[Sequence[str]], expected: set[str]) -> int | None:
+def find_header(rows: Sequence[Row], expected: set[str]) -> int | None:
     """The position of the header among a file's first rows; None if they are all empty.
 
-    It is the first row about as wide as the data, unless a plausible one has more of the expected names.
+    It is the row with most of the `expected` names, or else the first that is about as wide as the data.
     """
-    filled = {at: cells for at, row in enumerate(rows) if (cells := list(filter(str.strip, row)))}
-    if not filled:
+    widths = {at: width for at, row in enumerate(rows) if (width := count_filled(row))}
+    if not widths:
         return None
-    order = list(filled)
-    width = median_high(len(filled[at]) for at in order[len(order) // 2 :])
+    usual = _first_wide_row(rows, widths)
+    if not expected or count_expected(rows[usual], expected) == len(expected):
+        return usual
+    others = [at for at in widths if at < usual or _could_follow_titles(rows, widths, at)]
+    return max([usual, *others], key=lambda at: count_expected(rows[at], expected))
 
-    def is_set_apart(at: int) -> bool:
-        return at - 1 not in filled
+
+def _first_wide_row(rows: Sequence[Row], widths: dict[int, int]) -> int:
+    """`widths` has the number of filled cells of each row that is not empty."""
+    order = list(widths)
+    data_width = median_high(widths[at] for at in order[len(order) // 2 :])
 
     def is_wide(at: int) -> bool:
-        count = len(filled[at])
-        return 2 * count > width or (count + 1 == width == len(rows[at]) and not rows[at][0].strip())
-
-    def could_follow_titles(at: int) -> bool:
-        cells = filled[at]
-        titles = max(len(set(filled[above])) for above in order if above < at)
-        is_text = not any(map(is_figure, cells))
-        return (is_text and (titles == 1 or titles < len(cells))) or (
-            is_set_apart(at) and (is_text or 2 * titles <= len(cells))
-        )
+        lacks_only_an_index = not rows[at][0].strip() and widths[at] + 1 == data_width == len(rows[at])
+        return 2 * widths[at] > data_width or lacks_only_an_index
 
     first = next(filter(is_wide, order))
-    if first != order[0] and not could_follow_titles(first) and is_figure(filled[first][0]):
-        first = order[0]
-    best, most = first, count_expected(filled[first], expected)
-    for at in order if most < len(expected) else ():
-        count = count_expected(filled[at], expected)
-        if count > most and (at < first or count > 1 or could_follow_titles(at)):
-            best, most = at, count
-    if most == 0:
-        # Details of an export, an empty row, then a wider table.
-        below = next((at for at in order if at > first and is_set_apart(at)), first)
-        is_wider = all(len(filled[above]) < len(filled[below]) for above in order if above < below)
-        if is_wider and not any(map(is_figure, filled[below])):
-            return below
-    return best
+    if first != order[0] and not _could_follow_titles(rows, widths, first) and is_figure(rows[first][0]):
+        return order[0]  # That is data, under a header that leaves many columns unnamed.
+    # Details of an export, an empty row, and then a wider table.
+    below = next((at for at in order if at > first and at - 1 not in widths), first)
+    is_wider = all(widths[above] < widths[below] for above in order if above < below)
+    return below if is_wider and not any(map(is_figure, rows[below])) else first
+
+
+def _could_follow_titles(rows: Sequence[Row], widths: dict[int, int], at: int) -> bool:
+    """Whether a row comes after an empty one, or is all words and wider than every row above it."""
+    if at - 1 not in widths:
+        return True
+    if any(map(is_figure, rows[at])):
+        return False
+    # A merged title may be saved once for each cell that it covers.
+    titles = max(len(set(filter(str.strip, rows[above]))) for above in widths if above < at)
+    return titles == 1 or titles < widths[at]
+
+
+def refuse_data_as_header(header: Row, body: Sequence[Row], expected: set[str], line: int) -> None:
+    """Refuse a header most of whose cells are like the cells below them, and which names no column of figures."""
+    figures = [cell for cell in header if is_figure(cell)]
+    are_labels = _are_numbered_labels(figures) or count_expected(figures, expected) == len(figures) > 1
+    alike = 0
+    for cell, below in zip(header, zip_longest(*body, fillvalue=""), strict=False):
+        values = [value for value in below if not is_gap(value, NUMBER_GAP_WORDS)][:_CELLS_JUDGED]
+        if is_gap(cell, NUMBER_GAP_WORDS) or not values:
+            continue
+        if is_figure(cell):
+            alike += not are_labels and any(map(is_figure, values))
+        elif all(map(is_figure, values)):
+            return
+        elif cell in below:
+            alike += 1
+        elif name_key(cell) in expected:
+            return
+    if 2 * alike >= count_filled(header) and alike > (not figures):
+        detail = (
+            f"Line {line} looks like data, not like the columns' names: {listing(header, 6)}."
+            f" Set 'header' to false to call the columns x0, x1, ..., or to {line} if these are the names."
+        )
+        raise InvalidInputError("no_header", detail)
+
+
+def _are_numbered_labels(figures: list[str]) -> bool:
+    """Whether figures name columns, as years do, or the 0, 1, 2 that pandas writes."""
+    if figures and all(_YEAR.fullmatch(figure.strip()) for figure in figures):
+        return len(set(figures)) == len(figures) > 1
+    numbers = [to_number(figure) for figure in figures]
+    steps = {after - before for before, after in pairwise(numbers) if before is not None and after is not None}
+    return steps == {1} and None not in numbers and (len(numbers) > 2 or numbers[0] == 0)
 
 
 def is_figure(cell: str) -> bool:
-    """Whether a cell looks like a number in any notation."""
-    return _FIGURE.fullmatch(cell.strip()) is not None
+    """Whether a cell is a number in any notation, or a date."""
+    return any(map(str.isdigit, cell)) and (take_apart(cell) is not None or is_date(cell))
 
 
-def count_expected(row: Sequence[str], expected: set[str]) -> int:
+def count_filled(row: Row) -> int:
+    return len(list(filter(str.strip, row)))
+
+
+def count_expected(row: Row, expected: set[str]) -> int:
     """How many of the expected names a row holds."""
-    return len(expected.intersection(map(name_key, row)))
+    return len(expected.intersection(map(name_key, row))) if expected else 0
 
 
-def column_names(header: Sequence[str], expected: set[str]) -> list[str]:
+def numbered_names(rows: Sequence[Row]) -> list[str]:
+    """x0, x1, ... for the columns of rows that have no header."""
+    filled = (at for row in rows for at, cell in enumerate(row) if cell.strip())
+    return [f"x{position}" for position in range(max(filled, default=0) + 1)]
+
+
+def no_such_header(line: int) -> InvalidInputError:
+    detail = f"'header' is {line}, but the file has nothing on that line. Give the line that names the columns."
+    return InvalidInputError("no_header", detail)
+
+
+def column_names(header: Row, expected: set[str]) -> list[str]:
     """A header's names, cleaned. An index column that pandas named, and any unnamed one, is ""."""
     names = [clean_name(cell.strip(_INVISIBLE)) for cell in header]
     names = ["" if name in _PANDAS_INDEX and name_key(name) not in expected else name for name in names]

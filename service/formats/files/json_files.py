@@ -25,14 +25,14 @@ def is_json(path: Path) -> bool:
 
 def read_json(path: Path, hints: Hints) -> Table:
     """The table in a UTF-8 file of one JSON value, or of one to a line."""
-    text, exact = path.read_bytes().removeprefix(codecs.BOM_UTF8), bool(hints.keep)
+    text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     try:
         if _ONE_TO_A_LINE.match(text):
             lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
             hints.check_rows(len(lines))
-            data = [loads(line, f"Line {number:,}", exact) for number, line in lines]
+            data = [loads(line, f"Line {number:,}") for number, line in lines]
         else:
-            data = _unwrapped(loads(text, "The file", exact), hints)
+            data = _unwrapped(loads(text, "The file"), hints)
     except UnreadableError as error:
         raise unreadable(error.detail) from None
     table = table_from_json(data, hints.features)

@@ -1,12 +1,22 @@
 import io
 
+import numpy as np
 import openpyxl
 import pytest
 
 from models.errors import InvalidInputError
+from models.features.quantities import QuantityReader
 from models.tables.columns import as_cells
 from service.formats.files.hints import Hints
 from service.formats.files.read import read_file
+
+
+def understood(name, column):
+    """Numbers as numbers, and any other cell as it is written, with None for a gap."""
+    quantity = QuantityReader(name, column, np.ones(len(column), bool), []).read()
+    is_number = quantity and not quantity.feature.is_date and not (abs(quantity.numbers) >= 2**53).any()
+    cells = as_cells(quantity.numbers if is_number else column)
+    return [cell.strip() if isinstance(cell, str) else cell for cell in cells]
 
 
 @pytest.fixture
@@ -26,11 +36,12 @@ def read(tmp_path):
 
 @pytest.fixture
 def cells(read):
-    """Every column's cells by name."""
+    """Every column's cells by name, as training understands them."""
 
     def run(content, **hints):
         table = read(content, **hints)
-        columns = {name: as_cells(table.column(name)) for name in table.names}
+        with table.located():
+            columns = {name: understood(name, table.column(name)) for name in table.names}
         assert all(len(column) == table.rows for column in columns.values())
         return columns
 

@@ -78,8 +78,7 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
     columns = _read_features(reader, names, used, notes)
     if gappy := [column for column in columns if len(column.gaps)]:
         if spec.missing == "impute":
-            message = f"Gaps were filled, numbers by their median and categories by a level: {_gap_counts(gappy)}."
-            notes.append(Note(code="imputed", message=message))
+            notes.append(_imputed(gappy, spec))
         else:
             used = _complete_rows(gappy, used, notes)
             labels = labels.within(used)
@@ -149,6 +148,15 @@ def _require_classes(target: str, labels: Levels, when: str = "") -> None:
         found = f"only the class {listing(labels.labels)}" if labels.labels else "no class"
         detail = f"{quote(target)} has {found}{when}. A classifier needs rows of two classes or more."
         raise InvalidInputError("one_class", detail)
+
+
+def _imputed(gappy: list[Typed], spec: Spec) -> Note:
+    how = "filled, numbers by their median and categories by a level"
+    if spec.algorithm == "gam":
+        how = "given an effect of their own"
+    elif spec.algorithm == "auto":
+        how += " (or, by gam, given an effect of their own)"
+    return Note(code="imputed", message=f"Gaps were {how}: {_gap_counts(gappy)}.")
 
 
 def _gap_counts(gappy: list[Typed]) -> str:

@@ -111,11 +111,15 @@ def _gather_with_marks(
     with_points = points_are_decimal(file_marks(separator, proven, hints.decimal))
     found = _gather(grid, hints, needed, plain, with_points)
     if may_have_commas:
-        proven |= marks_proven(sample(SeriesColumn(text)) for key, text in found.texts.items() if key in judged)
+        proven |= marks_proven(_marked_cells(SeriesColumn(text)) for key, text in found.texts.items() if key in judged)
     marks = file_marks(separator, proven, hints.decimal)
     if with_points and not points_are_decimal(marks):
         found = _gather(grid, hints, needed, plain, with_points=False)
     return found, marks
+
+
+def _marked_cells(column: SeriesColumn) -> list[str]:
+    return sample(column, np.flatnonzero(column.matching("[.,]")))
 
 
 def _gather(grid: Grid, hints: Hints, needed: set[str], plain: set[str], with_points: bool) -> Gathered:

@@ -14,8 +14,10 @@ from service.formats.files.read import read_file
 def understood(name, column):
     """Numbers as numbers, and any other cell as it is written, with None for a gap."""
     quantity = QuantityReader(name, column, np.ones(len(column), bool), []).read()
-    is_number = quantity and not quantity.feature.is_date and not (abs(quantity.numbers) >= 2**53).any()
-    cells = as_cells(quantity.numbers if is_number else column)
+    cells = as_cells(column)
+    is_long = any(str(cell).isdigit() and int(cell) >= 2**53 for cell in cells)
+    if quantity and not quantity.feature.is_date and not is_long:
+        return as_cells(quantity.numbers)
     return [cell.strip() if isinstance(cell, str) else cell for cell in cells]
 
 

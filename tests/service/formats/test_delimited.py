@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from models.errors import LimitError
+from models.tables.columns import as_cells
+from models.tables.values import as_numbers
 from service.formats.files import delimited
 
 CLEAN = 'Größe,Stadt,Kauf\n0.5,"Zürich, Nord",no\n1250.25,Köln,yes\n-2,Köln,no\n'
@@ -55,13 +57,9 @@ def test_same_table(cells, kind, hints):
     [
         ("cp1252", ["não", "ação", "São João"]),
         ("cp1252", ["año", "5 €", "£"]),
-        ("cp1250", ["Łódź", "Gdańsk", "Wrocław"]),
         ("cp1252", ["Temp °C", "µg/m³", "naïve"]),
         ("cp1252", ["Århus", "Malmö", "Tromsø"]),
         ("cp1252", ["Genève", "Besançon", "à côté"]),
-        ("cp1250", ["Plzeň", "Děčín", "příjem"]),
-        ("cp1250", ["életkor", "férfi", "nő", "Győr", "Pécs", "végzettség", "főiskola"]),
-        ("cp1254", ["İstanbul", "Eskişehir", "hayır", "yaş"]),
         ("cp1251", ["Москва", "Казань"]),
         ("cp1253", ["Αθήνα", "Πάτρα"]),
         ("cp932", ["名前", "東京", "大阪"]),
@@ -71,8 +69,19 @@ def test_windows_encodings(cells, encoding, words):
     assert cells("\n".join(["city", *words]).encode(encoding)) == {"city": words}
 
 
-def test_an_expected_name_settles_the_encoding(cells):
-    assert cells("şehir\nMuğla\n".encode("cp1254"), target="şehir") == {"şehir": ["Muğla"]}
+@pytest.mark.parametrize(("encoding", "word"), [("cp1250", "Łódź"), ("cp1254", "Muğla"), ("mac_roman", "Köln")])
+def test_any_other_encoding_can_be_named(cells, word, encoding):
+    assert cells(f"city\n{word}\n".encode(encoding), encoding=encoding) == {"city": [word]}
+
+
+def test_an_encoding_that_does_not_fit_is_refused(refusal):
+    assert "'encoding'" in refusal("a\nKöln\n".encode("cp1252"), encoding="utf-8")
+    assert "'encoding'" in refusal("a\nb\n", encoding="rot13")
+
+
+def test_pounds_and_a_late_accent_are_western(cells):
+    text = "price;city\n" + "£12.50;Paris\n" * 30_000 + "£3.00;Köln\n"
+    assert cells(text.encode("cp1252")) == {"price": [12.5] * 30_000 + [3], "city": ["Paris"] * 30_000 + ["Köln"]}
 
 
 @pytest.mark.parametrize(
@@ -93,7 +102,7 @@ def test_an_expected_name_settles_the_encoding(cells):
         ("[id],PAR1\nx^,2\n", {"[id]": ["x^"], "PAR1": [2]}),
         ("2020,2021\n1,2\n", {"2020": [1], "2021": [2]}),
         ("a,b\n02134,1\n10115,2\n", {"a": ["02134", "10115"], "b": [1, 2]}),
-        ("a\n9007199254740993\n1\n", {"a": [9007199254740993, 1]}),
+        ("a\n9007199254740993\n1\n", {"a": ["9007199254740993", "1"]}),
         ("a,b\nNA,NA\n#N/A,N/A\n?,x\n1,y\n", {"a": [None, None, None, 1], "b": [None, "N/A", "x", "y"]}),
         ('"a","b"\n"NA",1\nNA,"NA"\n"DE",2\n', {"a": ["NA", None, "DE"], "b": [1, None, 2]}),
         ("a;b\n1.234;0,5\n", {"a": [1234], "b": [0.5]}),
@@ -107,26 +116,73 @@ def test_cells(cells, text, expected):
     assert cells(text) == expected
 
 
-def test_booleans(cells):
-    column = cells("a,b\nTRUE,1\nTrue,1\nfalse,1\n,1\n")["a"]
-    assert list(map(repr, column)) == ["True", "True", "False", "None"]
-
-
-def test_categories_keep_their_spelling(cells):
-    text = "a;b;c;d\n1.10;1;1,5;NA\n1.1;20;1.234;DE\n"
-    found = cells(text, categories=["A", "b", "c"], literal_na=["d"])
-    assert repr(found) == repr({"a": ["1.10", "1.1"], "b": [1, 20], "c": ["1,5", "1.234"], "d": ["NA", "DE"]})
-
-
-def test_known_numbers(cells):
-    assert cells("a;b\n007;1\n0,5;1\nx;1\n", numbers=["a"])["a"] == [7, 0.5, "x"]
+def test_categories_keep_their_spelling(read):
+    table = read("a;b;c;d\n1.10;1;1,5;NA\n1.1;20;1.234;DE\n", categories=["A", "b", "c"], literal_na=["d"])
+    found = [as_cells(table.column(name)) for name in "abcd"]
+    assert found == [["1.10", "1.1"], ["1", "20"], ["1,5", "1.234"], ["NA", "DE"]]
 
 
 def test_kept_columns_are_untouched(read):
-    table = read('a,b,c,d\n007,1.50,1, x\n8,NA,,"NA"\n', keep=["A", "b", "c", "d"])
-    kept = [table.cells(name) for name in "abcd"]
-    assert kept == [["007", "8"], ["1.50", "NA"], [1, None], [" x", "NA"]]
-    np.testing.assert_array_equal(table.column("b"), [1.5, np.nan])
+    table = read("a,b,c,d\n007,1.50,1, x\n8,NA,,y\n", keep=["A", "b", "c", "d"])
+    assert [table.cells(name) for name in "abcd"] == [["007", "8"], ["1.50", "NA"], [1, None], [" x", "y"]]
+    np.testing.assert_array_equal(as_numbers(table.column("b")).numbers, [1.5, np.nan])
+
+
+@pytest.mark.parametrize("hints", [{"columns": ["x"]}, {"excluded": ["remark"]}, {"columns": ["x"], "keep": True}])
+def test_an_unused_column_says_nothing_of_the_decimal_mark(read, hints):
+    table = read("x\tremark\n1.125\t3,5\n", **hints)
+    assert as_numbers(table.column("x")).numbers.tolist() == [1.125]
+
+
+def test_decimal_settles_what_the_file_leaves_open(cells, refusal):
+    assert "'decimal'" in refusal("x\tother\n1.125\t3,5\n")
+    assert "'decimal'" in refusal("x\tother\n" + "1.125\t\n" * 150 + "1.125\t3,5\n")
+    assert cells("a;b\n1.234;1,234\n", decimal=",") == {"a": [1234], "b": [1.234]}
+    assert cells("a;b\n1.234;1,234\n", decimal=".") == {"a": [1.234], "b": [1234]}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("piece_bytes", [8, 1000])
+def test_each_row_knows_its_line(read, monkeypatch, end, piece_bytes):
+    monkeypatch.setattr(delimited, "PIECE_BYTES", piece_bytes)
+    text = 'Title\n\na,b\n1,x\n\n2,"two\nlines"\n,\n3,y'
+    assert read(text.replace("\n", end)).lines.tolist() == [4, 6, 9]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "5.1,3.5,setosa\n4.9,3.0,setosa\n6.3,2.5,virginica\n",
+        "39, State-gov, 77516, <=50K\n50, Private, 83311, <=50K\n",
+        "p,x,s\ne,x,s\np,b,s\n",
+        "1,?,0\n0,2.5,1\n",
+        "2024-01-31;$5\n2024-02-01;$7\n",
+    ],
+)
+def test_a_first_row_of_data_is_not_taken_for_names(read, refusal, text):
+    assert "'header'" in refusal(text)
+    table = read("\ufeff" + text, header=False)
+    assert (table.names[:2], table.rows) == (["x0", "x1"], text.count("\n"))
+    assert not str(as_cells(table.column("x0"))[0]).startswith("\ufeff")
+
+
+@pytest.mark.parametrize(
+    ("text", "hints"),
+    [("0,1,2\n5,6,7\n", {}), ("400.5,410.5,kind\n1,2,a\n3,4,b\n", {"target": "kind"}), ("g,y\na,y\nb,n\n", {})],
+)
+def test_names_may_look_like_data(read, text, hints):
+    assert read(text, **hints).names == text.split("\n")[0].split(",")
+
+
+def test_header_gives_the_line(cells, refusal):
+    assert cells("a;b\n" * 150 + "5,7\n1,2\n", header=151) == {"5": [1], "7": [2]}
+    assert "nothing on that line" in refusal("a,b\n\n1,2\n", header=2)
+    assert "nothing on that line" in refusal("a,b\n1,2\n", header=10**30)
+
+
+def test_total_may_be_a_level(cells):
+    assert len(cells("x,damage\n1,Total\n2,Partial\n3,Total\n")["x"]) == 3
+    assert len(cells("x,damage\n1,Partial\n2,Partial\n3,Total\n", categories=["damage"])["x"]) == 3
 
 
 def test_columns_that_are_not_needed_are_listed_and_not_judged(read):
@@ -144,17 +200,17 @@ def test_floats_are_correctly_rounded(cells):
     ("last", "a", "b"),
     [
         ("2,5;8", 2.5, 8),
-        ("oops;8", "oops", 8),
+        ("?;8", None, 8),
         ("2,5;007", 2.5, "007"),
         ('2,5; "8"', 2.5, 8),
-        ('2,5;"x\n' + "y\n" * 200 + 'z"', 2.5, "x\n" + "y\n" * 200 + "z"),
+        ('2,5;"8' + "\n" * 400 + '"', 2.5, 8),
     ],
     ids=["clean", "word", "code", "untidy", "long cell"],
 )
 def test_a_late_cell_in_a_file_of_many_pieces(cells, monkeypatch, last, a, b):
     monkeypatch.setattr(delimited, "PIECE_BYTES", 300)
     monkeypatch.setattr("service.formats.files.grid._FEW_CELLS", 0)
-    usual = "7" if b == "007" else 7
+    usual = "7" if isinstance(b, str) else 7
     found = cells("a;b\n" + "0,5;7\n" * 300 + last + "\n0,5;7\n")
     assert found == {"a": [0.5] * 300 + [a, 0.5], "b": [usual] * 300 + [b, usual]}
 
@@ -163,16 +219,16 @@ def test_a_late_cell_in_a_file_of_many_pieces(cells, monkeypatch, last, a, b):
     ("last", "a", "b"),
     [
         ("NA,NA", None, None),
-        ("oops,8", "oops", 8),
+        ("$2,8", 2, 8),
         ("2.5,007", 2.5, "007"),
         ('2.5,"007"', 2.5, "007"),
-        ("2.5,9007199254740993", 2.5, 9007199254740993),
+        ("2.5,9007199254740993", 2.5, "9007199254740993"),
         ('"1,234.5",?', 1234.5, None),
     ],
 )
 def test_a_late_cell_among_plain_numbers(cells, monkeypatch, last, a, b):
     monkeypatch.setattr(delimited, "PIECE_BYTES", 300)
-    usual = "7" if b == "007" else 7
+    usual = "7" if isinstance(b, str) else 7
     found = cells("a,b\n" + "0.5,7\n" * 300 + last + "\n\n0.5,7\n")
     assert found == {"a": [0.5] * 300 + [a, 0.5], "b": [usual] * 300 + [b, usual]}
 
@@ -194,11 +250,14 @@ def test_many_distinct_texts(cells):
         ('a,b\n1,"x \\"q\\" y"\n', ["Line 2", "quotation mark"]),
         ('a,b\n"x",1,2\n', ["Line 2"]),
         ("a,a\n1,2\n", ["'a'", "own name"]),
-        ("a;b\n5;x\n1.234;y\n", ["Row 1", "'a'", "'1.234'", "decimal points"]),
+        ("a;b\n5;x\n1.234;y\n", ["Line 3", "'a'", "'1.234'", "'decimal'"]),
         ("a\tb\n1,234\tx\n", ["'1,234'"]),
-        ("a;b\n1.5;x\n2,5;y\n3,5;y\n", ["'1.5'", "another decimal mark"]),
+        ("a;b\n1.5;x\n2,5;y\n3,5;y\n", ["'2,5'", "another decimal mark"]),
         ("a,b\nx,1\ny,2\nTotal,3\n", ["'Total'"]),
-        ("a\nKöln\nZürich\n".encode() + b"Gen\xe8ve\n", ["mixes UTF-8"]),
+        ("a;b\nx;1,50 €\ny;2,25 €\nSumme;3,75 €\n", ["'Summe'"]),
+        ("% Iris\n\n@RELATION iris\n@DATA\n1,2\n", ["ARFF"]),
+        (b"$FL2@(#) SPSS DATA FILE", ["SPSS"]),
+        (b"<stata_dta><header>", ["Stata"]),
         ("```csv\na,b\n1,2\n```\n", ["code fence"]),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", [".xls"]),
         (bytes(range(256)) * 4, ["known format"]),

@@ -4,9 +4,11 @@ import io
 from decimal import Decimal
 
 import polars as pl
+import pyarrow.parquet
 import pytest
 
 from models.errors import LimitError
+from models.tables.values import as_days
 
 WRITERS = {
     "parquet": pl.DataFrame.write_parquet,
@@ -72,6 +74,21 @@ def test_limits_hold_before_decoding(cells, refusal, kind):
     assert "MAX_UPLOAD" in refusal(content, LimitError, max_bytes=100_000)
     assert "MAX_ROWS" in refusal(content, LimitError, max_rows=99)
     assert "damaged" in refusal(content[: len(content) // 2])
+
+
+def test_one_huge_arrow_batch_is_refused_before_it_is_unpacked(refusal):
+    out, batch = io.BytesIO(), pl.DataFrame({"a": pl.zeros(20_000_000, eager=True)}).to_arrow()
+    with pyarrow.ipc.new_stream(out, batch.schema, options=pyarrow.ipc.IpcWriteOptions(compression="zstd")) as stream:
+        stream.write(batch)
+    assert "at least 1MB" in refusal(out.getvalue(), LimitError, max_bytes=10**6)
+
+
+def test_a_time_zone_may_be_an_offset(read):
+    out = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table({"at": pyarrow.array([86_400], pyarrow.timestamp("s", "+05:30"))}), out)
+    table = read(out.getvalue(), keep=["at"])
+    assert as_days(table.column("at"), None).numbers.tolist() == [1]
+    assert table.cells("at") == ["1970-01-02 00:00:00+00:00"]
 
 
 def test_only_the_needed_parquet_columns_count(read):

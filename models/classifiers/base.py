@@ -67,6 +67,11 @@ class Size(NamedTuple):
     classes: int
     features: int = 0
 
+    @property
+    def cells(self) -> int:
+        """About the values that a row takes in a block, where a large category is one code."""
+        return min(self.terms, 3 * self.features) if self.features else self.terms
+
 
 @dataclass(frozen=True)
 class Fitted:

@@ -52,6 +52,6 @@ ALGORITHM = Algorithm(
     GaussianParams,
     Linear,
     fit,
-    cost=lambda size: (size.rows + size.terms) * size.terms * (size.terms + size.classes),
+    cost=lambda size: size.rows * size.cells * (size.cells + size.classes + 40) + size.terms**3,
     memory=lambda size: 8 * 12 * size.terms * (size.terms + size.classes),
 )

@@ -138,6 +138,6 @@ ALGORITHM = Algorithm(
     NaiveBayesParams,
     NaiveBayes,
     fit,
-    cost=lambda size: 20 * size.rows * size.terms * size.classes,
+    cost=lambda size: 40 * size.rows * size.cells * size.classes,
     memory=lambda size: 8 * 20 * size.classes * size.terms,
 )

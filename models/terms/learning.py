@@ -3,12 +3,11 @@
 import numpy as np
 
 from models.arrays import Floats
-from models.errors import InvalidInputError, listing
 from models.features.extent import Extent
 from models.features.feature import MISSING_LEVEL
 from models.parallel import by_column
 from models.terms.encoding import Encoding
-from models.terms.factors import Placement, TrainingColumns
+from models.terms.factors import Placement, TrainingColumns, too_extreme
 from models.terms.formula import Formula
 from models.terms.groups import Group
 
@@ -56,9 +55,7 @@ def _placements(group: Group, columns: TrainingColumns) -> list[Placement]:
     placements = group.placements(columns)
     for centre, reach in placements:
         if not abs(centre) + reach <= _LARGEST or 0 < reach < 1 / _LARGEST:
-            names = listing(columns.features[index].name for index in group.features)
-            detail = f"The values of {names} are too extreme to compute with. Rescale them or lower 'degree'."
-            raise InvalidInputError("extreme_values", detail)
+            raise too_extreme([columns.features[index].name for index in group.features])
     return placements
 
 

@@ -147,8 +147,8 @@ def test_reference_names_the_level_that_the_others_are_set_against():
 @pytest.mark.parametrize("seed", range(3))
 def test_rare_levels_and_a_redundant_column_fit_in_any_order_of_the_rows(seed):
     rng = np.random.default_rng(0)
-    x, level = rng.integers(10, size=18_000), np.minimum(rng.geometric(0.4, 18_000), 24)
-    y = (rng.random(18_000) < 1 / (1 + np.exp(3 - 0.6 * x))) & (level < 14)
+    x, level = rng.integers(10, size=18_000), np.append(rng.integers(3, size=17_800), 3 + rng.integers(40, size=200))
+    y = rng.random(18_000) < 1 / (1 + np.exp(3 - 0.6 * x))
     order = np.random.default_rng(seed).permutation(18_000)
     model = fit({"x": x[order], "twice": 2 * x[order], "level": [f"l{code}" for code in level[order]], "y": y[order]})
     assert model.account.summary.estimator == "firth"

@@ -1,3 +1,4 @@
+import errno
 import json
 import random
 import signal
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from service.registry.disk import DiskStore
-from service.work.job_board import JobBoard, new_record
+from service.work.job_board import JobBoard, JobRecord
 from tests.servers import train, wait_until
 from tests.service.helpers import (
     BACKGROUND,
@@ -239,7 +240,33 @@ def test_sigkill_leaves_no_process_and_the_next_start_clears_the_scratch(start_f
 
 @pytest.mark.parametrize("cut", [None, 30], ids=["silent", "torn"])
 def test_the_job_of_a_server_that_died_is_reported_lost(server, cut):
-    record = new_record() | {"state": "running", "updated": time.time() - 60}
+    record = JobRecord.new().plain() | {"state": "running", "updated": time.time() - 60}
     DiskStore(str(server.settings["registry"])).replace(f"jobs/{record['id']}.json", json.dumps(record).encode()[:cut])
     job = server.client.get(f"/jobs/{record['id']}").json()
     assert (job["state"], job["error"]["code"]) == ("failed", "worker_lost")
+
+
+def test_a_background_fit_on_a_full_disk_says_so_and_frees_its_key(holding, name):
+    client, key = holding.client, {"idempotency-key": name}
+    place = start_job(client, name, key)
+    held(holding)
+    job_once(client, place, lambda job: job["stage"] == "fitting")
+    with holding.faults.at_step("full", 0):
+        holding.faults.release_fits()
+        assert ended(client, place)["error"]["code"] == "storage_full"
+    assert ended(client, start_job(client, name, key))["state"] == "succeeded"
+
+
+def test_another_worker_learns_that_the_disk_was_full(tmp_path, monkeypatch):
+    def room_for_empty_files(key, data):
+        if data:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        DiskStore(str(tmp_path)).replace(key, data)
+
+    store, record = DiskStore(str(tmp_path)), JobRecord.new()
+    JobBoard(store).open(record)
+    monkeypatch.setattr(store, "replace", room_for_empty_files)
+    with pytest.raises(OSError, match="No space"):
+        JobBoard(store).write(record)
+    monkeypatch.setattr("service.work.job_board.LOST_AFTER_SECONDS", -1)
+    assert JobBoard(store).read(record.id).error.code == "storage_full"

@@ -15,6 +15,7 @@ from models.arrays import Json
 from models.checked import Checked
 from models.classifiers import find_algorithm
 from models.classifiers.base import Algorithm, Size
+from models.classifiers.gam.tables import can_look_up
 from models.errors import InvalidInputError, listing, over_limit, quote, size_text
 from models.evaluation.bins import EDGES, LINE_WIDTH, OWN_BINS, Baseline
 from models.evaluation.ranking import Ranking
@@ -136,7 +137,8 @@ def from_state(fields: Any, limits: Limits | None = None) -> Model:
         (state.positive is not None) == two == (state.threshold is not None),
         "only two classes have, and need, a positive class and threshold",
     )
-    sizes = {"classes": len(state.classes), "terms": terms, "1 + terms": 1 + terms}
+    sizes = {"classes": len(state.classes), "terms": terms, "1 + terms": 1 + terms, "groups": len(groups)}
+    require(state.algorithm != "gam" or can_look_up(groups), "its terms are not those of a gam")
     classifier = kind(**_checked_arrays(state.classifier, kind.SHAPES, sizes))
     require(classifier.is_sound(len(state.classes)), f"its arrays are not a fitted {state.algorithm}")
     encoding = _encoding(state, groups, sizes)

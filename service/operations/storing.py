@@ -16,7 +16,7 @@ from models.storage.exchange import export, imported
 from models.validation.candidates import expand_params
 from service.formats.json_text import loads
 from service.formats.payload import Payload
-from service.formats.replies import Reply
+from service.formats.replies import TEXT, Reply
 from service.formats.requests import parse_request
 from service.operations.succession import Succession
 from service.operations.tables import training_table
@@ -81,6 +81,15 @@ def change_threshold(parent: "Parent", name: str, request: VersionRequest, folde
 
 def export_model(parent: "Parent", ref: str, folder: Path) -> Reply:
     return Reply.of(export(parent.model(ref).model)).set_aside(folder)
+
+
+def export_sql(parent: "Parent", ref: str, dialect: str, table: str | None, folder: Path) -> Reply:
+    from models.storage.sql.query import to_sql  # It brings sqlglot, which only children load.
+
+    version, model = parent.model(ref)
+    if table is None:
+        table = version.name.replace(".", "_")  # A dot would name a schema.
+    return Reply(to_sql(model, dialect, table).encode(), media_type=TEXT).set_aside(folder)
 
 
 def _check_memory(needed: int, what: str, remedy: str, settings: Settings) -> None:

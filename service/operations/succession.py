@@ -3,7 +3,7 @@
 from models.account.notes import Note
 from models.errors import listing, quote
 from models.evaluation.thresholds import DEFAULT_THRESHOLD
-from models.features.target import positive_class
+from models.features.target import is_obvious_pair, positive_class
 from models.model import Model
 from models.spec import Spec, ThresholdRule
 from models.tables.cells import Label
@@ -64,8 +64,9 @@ class Succession:
                 inherited["threshold"] = saved.rule
             elif saved.threshold is not None and saved.threshold != DEFAULT_THRESHOLD:
                 inherited["threshold"] = saved.threshold
-        has_rule = isinstance(inherited.get("threshold", spec.threshold), ThresholdRule)  # Which must name its class.
-        if spec.positive is None and (has_rule or not has_same_side):
+        has_rule = isinstance(inherited.get("threshold", spec.threshold), ThresholdRule)
+        must_name_class = has_rule and not is_obvious_pair(classes)
+        if spec.positive is None and (must_name_class or not has_same_side):
             inherited["positive"] = classes[saved.classes.index(saved.positive)]
         return inherited
 

@@ -2,13 +2,14 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
 from models.account.base import Answer
 from models.arrays import Json
 from models.errors import InvalidInputError, listing
+from models.storage.sql import DIALECTS
 from models.storage.state import State
 from service.formats.json_text import dumps
 from service.formats.payload import SMALL_BYTES
@@ -120,9 +121,17 @@ async def promote(call: CurrentCall, name: NamePath) -> Response:
     return _json(await call.services.publisher.promote(_name(name), request.version))
 
 
-@router.get("/{ref}/export", summary="Export a model", response_model=State)
-async def export_model(call: CurrentCall, ref: RefPath) -> Response:
-    """Plain JSON that `POST /models` takes. A `knn` model holds its training rows."""
+@router.get("/{ref}/export", summary="Export a model", response_model=State, responses={200: also_as(TEXT)})
+async def export_model(
+    call: CurrentCall,
+    ref: RefPath,
+    form: Annotated[Literal["json", "sql"], Query(alias="format", description="What to export it as.")] = "json",
+    dialect: Annotated[str, Query(description="For SQL.", json_schema_extra={"enum": [*DIALECTS]})] = "duckdb",
+    table: Annotated[str | None, Query(description="For SQL, the table to score; by default the model's name.")] = None,
+) -> Response:
+    """Plain JSON that `POST /models` takes, or one SQL query. A `knn` model's JSON holds its training rows."""
+    if form == "sql":
+        return as_response(await in_child(call, storing.export_sql, ref, dialect, table))
     return as_response(await in_child(call, storing.export_model, ref))
 
 
@@ -146,7 +155,7 @@ async def _shown(model: ModelAnswer, media_type: str, status: int = 200, **heade
     """In a thread, as a wide model has thousands of coefficients."""
 
     def body() -> bytes:
-        return model_text(model.plain()).encode() if media_type == TEXT else dumps(model.plain())
+        return model_text(model).encode() if media_type == TEXT else dumps(model.plain())
 
     return as_response(Reply(await asyncio.to_thread(body), status, media_type, headers | _VARY))
 

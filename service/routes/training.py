@@ -10,13 +10,13 @@ from service.formats.payload import SMALL_BYTES, Payload
 from service.formats.replies import TEXT, Reply
 from service.http.bodies import receive_payload
 from service.http.gateway import as_response
+from service.jobs.running import Order, model_of
 from service.operations.storing import checked_request
 from service.routes.common import EXAMPLE_NAME, CurrentCall, body_of, is_tiny
 from service.routes.models import also_as, created
 from service.schemas.jobs import JobAnswer
 from service.schemas.models import ModelAnswer
 from service.schemas.training import TrainRequest
-from service.work.jobs import Order, model_of
 
 router = APIRouter()
 jobs_router = APIRouter(tags=["Jobs"])

@@ -15,7 +15,7 @@ from tests.servers import post, train
 from tests.service.helpers import equation, refusal
 from tests.service.strategies import EDGES, WORDS, values
 
-ALGORITHMS = ["logistic", "lda", "qda", "naive_bayes", "knn", "null"]
+ALGORITHMS = ["logistic", "lda", "qda", "naive_bayes", "knn", "null", "gam"]
 EQUATIONS = [
     equation()
     | {"coefficients": {"(Intercept)": 1, "x": 2, "x^2": -1, "g[b]": 1, "x:g[b]": 3}, "reference": {"g": "a"}},
@@ -36,7 +36,14 @@ def exports(server):
     found = {"equation": EQUATIONS}
     for algorithm in ALGORITHMS:
         for classes in (2, 3):
-            train(server.client, "exported", table(classes), algorithm=algorithm, degree=2, promote=True)
+            train(
+                server.client,
+                "exported",
+                table(classes),
+                algorithm=algorithm,
+                degree=1 + (algorithm != "gam"),
+                promote=True,
+            )
             found.setdefault(algorithm, []).append(server.client.get("/models/exported/export").json())
     return found
 
@@ -146,7 +153,7 @@ SPOILS = {
     "a tiny scale": lambda model: model.update(scale=[5e-324] * len(model["scale"])),
     "a huge bound": lambda model: model["features"][0].update(bound=1e308),
     "a blank class": lambda model: model.update(classes=[" ", 1]),
-    "a deep account": lambda model: model["about"].update(params=nested(300)),
+    "a deep account": lambda model: model["about"].update(params=nested(30)),
     "a short matrix": lambda model: model["about"]["validation"]["confusion_matrix"].pop(),
     "a baseline of other levels": lambda model: model["baseline"]["levels"][0].__setitem__(0, 7),
     "a short profile": lambda model: model["profile"]["ranges"].pop(),

@@ -1,6 +1,10 @@
 """Versions and the live pointer, as clients see them."""
 
 import random
+import sqlite3
+from contextlib import closing
+
+import pytest
 
 from tests.servers import TINY, post, train
 from tests.service.helpers import BACKGROUND, fit_request, refusal
@@ -148,3 +152,12 @@ def test_a_model_can_be_asked_for_as_text_or_a_table(client, name):
     assert client.get(f"/models/{name}", headers={"accept": "text/plain"}).text == trained.text
     table = client.get(f"/models/{name}", headers={"accept": "text/csv"})
     assert table.text.startswith("class,term,estimate") and table.headers["vary"] == "Accept"
+
+
+def test_a_model_is_exported_as_sql(client, name):
+    train(client, name)
+    query = client.get(f"/models/{name}/export?format=sql&dialect=sqlite&table=rows").text
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE rows AS SELECT 1 AS x")
+        assert database.execute(query).fetchall() == [(1, "yes", pytest.approx(0.25), pytest.approx(0.75))]
+    assert client.get(f"/models/{name}/export?format=sql&dialect=none").status_code == 422

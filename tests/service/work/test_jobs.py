@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from service.jobs.board import JobBoard, JobRecord
 from service.registry.disk import DiskStore
-from service.work.job_board import JobBoard, JobRecord
 from tests.servers import train, wait_until
 from tests.service.helpers import (
     BACKGROUND,
@@ -135,8 +135,8 @@ def test_a_fit_that_runs_out_of_memory_fails_alone(holding, name):
     train(holding.client, f"{name}-small", algorithm="lda")  # So that the child has loaded its libraries.
     holding.faults.hold_fits()
     draw = random.Random(0)
-    table = {"x": [f"level {row % 4_000}" for row in range(8_000)], "y": draw.choices("ab", k=8_000)}
-    place = start_job(holding.client, name, data=table, features=["x"], algorithm="lda", validation=None)
+    table = {f"x{column}": [draw.random() for _ in range(40)] for column in range(400)} | {"y": ["a", "b"] * 20}
+    place = start_job(holding.client, name, data=table, degree=10, algorithm="lda", validation=None)
     (child,) = held(holding)
     room = child.memory_info().vms + 20_000_000  # The covariance alone takes 128 MB.
     child.rlimit(psutil.RLIMIT_AS, (room, room))
@@ -217,7 +217,7 @@ def test_fits_that_outlast_the_drain_fail_with_the_reason(start_faulty):
         assert refusal(awaited.result()) == (503, "server_stopped")
     server.process.wait(90)
     record = JobBoard(DiskStore(str(server.settings["registry"]))).read(place.removeprefix("/jobs/"))
-    assert (record["state"], record["error"]["code"]) == ("failed", "server_stopped")
+    assert (record.state, record.error.code) == ("failed", "server_stopped")
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -268,5 +268,5 @@ def test_another_worker_learns_that_the_disk_was_full(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "replace", room_for_empty_files)
     with pytest.raises(OSError, match="No space"):
         JobBoard(store).write(record)
-    monkeypatch.setattr("service.work.job_board.LOST_AFTER_SECONDS", -1)
+    monkeypatch.setattr("service.jobs.board.LOST_AFTER_SECONDS", -1)
     assert JobBoard(store).read(record.id).error.code == "storage_full"

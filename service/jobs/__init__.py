@@ -1,0 +1,1 @@
+"""Fits as jobs: running them, and the records that any worker can answer from."""

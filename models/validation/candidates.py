@@ -17,12 +17,10 @@ from models.terms.formula import Formula, check_terms
 
 FAVOURITE = "logistic"
 """What `auto` keeps unless another is clearly better: it is the plainest to read, and has p-values."""
-GAM, NULL = "gam", "null"
+GAM, NULL, RIDGE = "gam", "null", "ridge"
 
-# What `auto` may spend on one algorithm's fits of all rows, in multiplications. However many the rows, a few passes
-# over them are never too long.
-_AUTO_BUDGET = 4e10
-_AUTO_BUDGET_A_ROW = 2e5
+# What `auto` may spend on the others, in the unit of `Algorithm.cost`: a second or so, and a share of what gam costs.
+_BUDGET, _BUDGET_FOR_GAMS_COST = 4e9, 0.3
 # Ridge is a normal prior on the slopes. These are its variances of the log-odds, from a faint signal to a strong one.
 _RIDGE_SIGNALS = (0.1, 0.6, 4, 25)
 # The bytes that any fit keeps for a row, and that validation keeps for one probability.
@@ -93,33 +91,55 @@ def skipped(what: str, reason: str) -> Note:
 def _for_auto(spec: Spec, problem: Problem, size: Size, limits: Limits) -> tuple[list[Candidate], list[Note]]:
     if spec.params:
         raise InvalidInputError("invalid_request", "'auto' takes no 'params'. Name an algorithm to set them.")
-    allowed, refusals = [], {}
-    for algorithm in ALGORITHMS.values():
+    allowed, notes = _within_limits(problem, size, limits)
+    families = {
+        name: [problem.candidate(algorithm, algorithm.params.parse(params)) for params in algorithm.candidates(size)]
+        for name, algorithm in allowed.items()
+    }
+    if FAVOURITE in allowed:
+        logistic = allowed[FAVOURITE]
+        favourite = replace(families.pop(FAVOURITE)[0], is_favourite=True)
+        ridges = [
+            problem.candidate(logistic, logistic.params.parse(each)) for each in _ridge_settings(problem.rows, size)
+        ]
+        families = {FAVOURITE: [favourite], RIDGE: ridges, **families}
+    affordable = _within_budget(families, size)
+    too_long = "It would take too long here; ask for it by name to try it."
+    notes += [skipped(name, too_long) for name in families if not affordable[name]]
+    return [candidate for name in families for candidate in affordable[name]], notes
+
+
+def _within_limits(problem: Problem, size: Size, limits: Limits) -> tuple[dict[str, Algorithm], list[Note]]:
+    """The algorithms that may run, and notes on the others. The null classifier alone is no choice."""
+    allowed, refusals = {}, {}
+    for name, algorithm in ALGORITHMS.items():
         try:
             _check(algorithm, problem, size, limits)
         except (InvalidInputError, LimitError) as error:
-            refusals[algorithm.name] = error
+            refusals[name] = error
         else:
-            allowed.append(algorithm)
-    names = {algorithm.name for algorithm in allowed}
-    if names <= {NULL}:
+            allowed[name] = algorithm
+    if allowed.keys() <= {NULL}:
         raise next(iter(refusals.values()))
+    return allowed, [skipped(name, error.detail) for name, error in refusals.items()]
 
-    notes = [skipped(name, error.detail) for name, error in refusals.items()]
-    entries = [(each.name, each, each.candidates(size)) for each in allowed]
-    if FAVOURITE in names:
-        entries.insert(1, ("ridge", ALGORITHMS[FAVOURITE], _ridge_settings(problem.rows, size)))
-    always = {NULL, GAM if GAM in names else "ridge"}
-    candidates: list[Candidate] = []
-    for name, algorithm, settings in entries:
-        budget = max(_AUTO_BUDGET / len(settings), _AUTO_BUDGET_A_ROW * size.rows)
-        if name not in always and algorithm.cost(size) > budget:
-            notes.append(skipped(name, "It would take too long here; ask for it by name to try it."))
-            continue
-        for params in settings:
-            candidate = problem.candidate(algorithm, algorithm.params.parse(params))
-            candidates.append(replace(candidate, is_favourite=name == FAVOURITE))
-    return candidates, notes
+
+def _within_budget(families: dict[str, list[Candidate]], size: Size) -> dict[str, list[Candidate]]:
+    """The middle settings of each family, as many as there is time for. The favourite goes first, then the cheapest."""
+    costs = {name: family[0].algorithm.cost(size) for name, family in families.items()}
+    cheapest_first = sorted(families, key=lambda name: (name != FAVOURITE, costs[name]))
+    always = {NULL, next(name for name in (GAM, RIDGE, *cheapest_first) if name in families and name != NULL)}
+    budget = _BUDGET + _BUDGET_FOR_GAMS_COST * ALGORITHMS[GAM].cost(size)
+    affordable = {}
+    for name in cheapest_first:
+        family = families[name]
+        count = len(family)
+        if name not in always:
+            count = min(count, int(budget // max(1, costs[name])))
+            budget -= count * costs[name]
+        first = (len(family) - count + 1) // 2
+        affordable[name] = family[first : first + count]
+    return affordable
 
 
 def _ridge_settings(rows: Rows, size: Size) -> list[Json]:

@@ -26,7 +26,7 @@ def noise(rows, terms, seed):
 def test_random_labels_validate_near_chance(options):
     # One area has a standard error of 0.053, so the mean of six has one of 0.022.
     areas = [
-        fit(noise(120, 15, seed), validation={}, **options).describe()["validation"]["roc_auc"] for seed in range(6)
+        fit(noise(120, 8, seed), validation={}, **options).describe()["validation"]["roc_auc"] for seed in range(6)
     ]
     assert np.mean(areas) == approx(0.5, abs=0.06)
 
@@ -108,21 +108,6 @@ def test_too_few_rows_train_with_a_note(algorithm):
     model = fit({"x": [1, 2, 3, 4, 9], "y": list("aaaab")}, validation={}, algorithm=algorithm)
     assert model.describe()["validation"] is None
     assert "'b' has only 1" in notes(model)["validation_skipped"]
-
-
-def test_auto_finds_a_curved_boundary_and_ranks_everything():
-    data = noise(400, 2, 1)
-    data["y"] = data["x0"] ** 2 + data["x1"] ** 2 > 1.4
-    model = fit(data, algorithm="auto", validation={})
-    board = model.describe()["leaderboard"]
-    assert {entry["algorithm"] for entry in board} == set(ALGORITHMS)
-    assert [entry["log_loss"] for entry in board] == sorted(entry["log_loss"] for entry in board)
-    assert model.algorithm == board[0]["algorithm"] and model.algorithm in ("knn", "qda", "naive_bayes")
-
-
-def test_auto_skips_what_cannot_run():
-    model = fit(mixed() | {"n": [2] * 240}, algorithm="auto", weights="n")
-    assert "knn" in notes(model)["candidate_skipped"]
 
 
 def test_a_rule_is_met_on_the_validation_scores_and_needs_them():

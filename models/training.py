@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from models.account.account import Account
 from models.account.metrics import Metrics
 from models.account.notes import Note
-from models.account.summary import Summary
 from models.blocks.rows import Fold, Rows
 from models.classifiers import AUTO
 from models.errors import InvalidInputError, listing, quote
@@ -137,7 +136,7 @@ def _assemble(
         params=winner.settings | fitted.chosen,
         target=prepared.target,
         rows=winner.rows.count,
-        summary=Summary.parse(fitted.summary(positive)),
+        summary=fitted.summary(positive),
         validation=validation,
         leaderboard=result.leaderboard,
         notes=leakage_notes(winner.rows.features, sample) + fitted.notes + collinear_notes(summaries) + notes,

@@ -9,7 +9,6 @@ from models.evaluation.auc import Auc
 from models.evaluation.confusion import Confusion, decide, macro
 from models.evaluation.curves import curves, gains
 from models.evaluation.scored import Scored
-from models.evaluation.thresholds import DEFAULT_THRESHOLD as DEFAULT_THRESHOLD
 from models.evaluation.thresholds import Cut, choose_threshold
 from models.parallel import by_column
 from models.tables.cells import Label

@@ -14,9 +14,17 @@ from models.evaluation.metrics import evaluate, evaluate_predictions
 from models.evaluation.scored import Scored
 from models.evaluation.thresholds import THRESHOLD_NOTES, Cut, choose_threshold, threshold_notes
 from models.features.feature import GAP
-from models.features.target import label_column, listed, match_labels, obvious_pair, positive_class, read_labels
+from models.features.target import (
+    label_column,
+    listed,
+    match_labels,
+    obvious_pair,
+    positive_class,
+    read_labels,
+    with_mean_one,
+)
 from models.features.types import refuse_cells
-from models.insight.weighing import Weighing, at_scale
+from models.insight.weighing import Weighing
 from models.model import Model
 from models.reading import PROBLEMS_LISTED, Invalid
 from models.spec import Spec, ThresholdRule
@@ -48,8 +56,11 @@ def assess_model(
     ours = _score_table(model, table, outcomes.labels, invalid)
     theirs = None if against is None else _score_table(against, table, ours.labels, invalid)
 
-    used = _labelled((theirs or ours).labels)
-    scored = Scored(model.classes, at_scale(outcomes.take(used)), ours.probabilities[:, used])
+    kept = (theirs or ours).labels
+    used = _labelled(kept)
+    if outcomes.sampled and outcomes.weights is not None:
+        outcomes = replace(outcomes, weights=with_mean_one(outcomes.weights, kept > GAP))
+    scored = Scored(model.classes, outcomes.take(used), ours.probabilities[:, used])
     metrics = _with_notes(evaluate(scored, side, cut), cut)
     metrics.skipped_rows = table.rows - len(scored.labels)
     metrics.problems = ours.problems

@@ -57,14 +57,6 @@ class Weighing:
         return Outcomes(labels, weights, clusters, sampled=self.sampled and weights is not None)
 
 
-def at_scale(outcomes: Outcomes) -> Outcomes:
-    """With sampling weights that average 1, so that sums of them read as rows."""
-    if outcomes.weights is None or not outcomes.sampled:
-        return outcomes
-    weights = outcomes.weights / outcomes.weights.max()
-    return replace(outcomes, weights=weights / weights.mean())
-
-
 def _find(table: Table, name: str | None, *, required: bool) -> str | None:
     try:
         return None if name is None else table.find([name], "the weights")[0]

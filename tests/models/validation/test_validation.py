@@ -26,7 +26,7 @@ def noise(rows, terms, seed):
 def test_random_labels_validate_near_chance(options):
     # One area has a standard error of 0.053, so the mean of six has one of 0.022.
     areas = [
-        fit(noise(120, 8, seed), validation={}, **options).describe()["validation"]["roc_auc"] for seed in range(6)
+        fit(noise(120, 15, seed), validation={}, **options).describe()["validation"]["roc_auc"] for seed in range(6)
     ]
     assert np.mean(areas) == approx(0.5, abs=0.06)
 
@@ -85,6 +85,7 @@ def test_an_ordered_holdout_takes_the_last_rows_and_keeps_ties_together():
         ("2024-01-01T23:00:00+09:00", "2024-01-01T15:00:00Z"),
         ("12/31/2023", "1/2/2024"),
         ("2023-12", "2024-01"),
+        ("2023 Q4", "2024 Q1"),
     ],
 )
 def test_an_ordered_holdout_compares_instants(earlier, later):

@@ -15,6 +15,7 @@ from models.features.feature import Frame
 from models.parallel import spans
 
 _CACHE_CELLS = 2**17  # Scratch of this size stays in a core's own cache.
+_FEW_VECTORS = 3  # So many are quicker one by one, as BLAS first copies the cells for a product of matrices.
 _LEAST_PART_ROWS = 1_024  # On fewer, calls cost more than the cache saves.
 
 
@@ -59,7 +60,9 @@ class Matrix(ABC):
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of the sandwich, for k × rows weights: k × width."""
         x = self.dense()
-        sums: Floats = np.sum([weights[:, part] @ np.square(x[:, part]).T for part in self.parts()], axis=0)
+        sums: Floats = np.sum(
+            [DenseMatrix(np.square(x[:, part])).rmatvec(weights[:, part]) for part in self.parts()], axis=0
+        )
         return sums
 
     def quadratic_form(self, matrix: Floats) -> Floats:
@@ -118,9 +121,13 @@ class DenseMatrix(Matrix):
         self.width, self.rows = cells.shape
 
     def matvec(self, coefficients: Floats) -> Floats:
+        if 1 < len(coefficients) <= _FEW_VECTORS:
+            return (coefficients[:, None] @ self._cells)[:, 0]
         return coefficients @ self._cells
 
     def rmatvec(self, values: Floats) -> Floats:
+        if 1 < len(values) <= _FEW_VECTORS:
+            return (self._cells @ values[:, :, None])[:, :, 0]
         return values @ self._cells.T
 
     def sandwich(self, weights: Floats) -> Floats:

@@ -59,7 +59,8 @@ def maximum_likelihood(
 
     for iteration, (point, step) in enumerate(itertools.islice(descend(evaluate, start), _MOST_STEPS), 1):
         settled = iteration >= _SETTLED_FROM_STEP and -np.vdot(point.gradient, step) < _ROUNDING_GAIN * design.total
-        if problem.largest_change(step) < tolerance or settled:
+        change = problem.largest_change(step)
+        if change < tolerance or settled:
             information, diagnostics = point.extra
             if (root := inverse_root(information)) is None:
                 break
@@ -68,7 +69,7 @@ def maximum_likelihood(
             if (settled or errors.max() > _SUSPECT_ERROR) and separation.holds():
                 return None
             return Estimate(point.at + step, iteration, root, diagnostics)
-        if separation.is_shown(iteration, point.value, step):
+        if change >= 1 and separation.is_shown(iteration, point.value, step):
             return None
     if separation.holds():
         return None

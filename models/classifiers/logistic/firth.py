@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,24 +17,39 @@ from models.classifiers.logistic.problem import Problem
 _MOST_TRIALS = 2_000
 _STALLED_FROM_STEP = 200  # Near the answer the value stops telling steps apart, and far outliers then stall them;
 _STALLED_TOLERANCE = 1e-5  # so after many steps this will do, in standard errors.
+_NEARLY_EXACT = 2e-3  # A step's length beside the last one's.
 _CAUTIOUS_STEPS = 2
 _CAUTION = 0.5  # The rows' worth of curvature that a wholly wrong row adds on a cautious step.
-_MOST_DAMPING = 100.0
+_NEAR_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 0.01, 4.0, 100.0  # Added curvature, for a change of 1 in log-odds.
 _DAMPING_FACTOR = 4.0  # By which it grows with each refused step, and falls with each that is taken.
 _ROUNDING = 1e-15  # Of the log determinant, for each unit of the coefficients' variance inflation.
 _MOST_NOISE = 0.01  # A point whose value is known no better than this is out of reach.
 _NEGLIGIBLE_LEVERAGE = 0.02  # Beside a row's own curvature.
 
 
-def firth(problem: Problem, start: Floats, tolerance: float, is_near: bool) -> Estimate:
-    """Steps until the answer is within `tolerance` standard errors. Past steps correct a stand-in for the curvature."""
-    objective = _Objective(problem, damping=0.01 if is_near else 4.0, cautious_steps=0 if is_near else _CAUTIOUS_STEPS)
+class Tolerance(NamedTuple):
+    """A fit ends when it meets either."""
+
+    change: float
+    """In any row's log-odds, for a step so much shorter than the last that the stand-in must be nearly exact."""
+    errors: float
+    """The distance to the answer, in standard errors."""
+
+
+def firth(problem: Problem, start: Floats, tolerance: Tolerance, is_near: bool) -> Estimate:
+    """Quasi-Newton steps: past ones correct a stand-in for the curvature."""
+    objective = _Objective(
+        problem, damping=_NEAR_DAMPING if is_near else _FIRST_DAMPING, cautious_steps=0 if is_near else _CAUTIOUS_STEPS
+    )
+    last_change = 0.0
     for iteration, (point, step) in enumerate(descend(objective.evaluate, start, SECANTS), 1):
         root: Floats = point.extra
         remaining = np.linalg.norm(root @ point.gradient.ravel())
-        wanted = tolerance if iteration < _STALLED_FROM_STEP else max(tolerance, _STALLED_TOLERANCE)
-        if remaining < wanted + 10 * point.noise:
+        wanted = tolerance.errors if iteration < _STALLED_FROM_STEP else max(tolerance.errors, _STALLED_TOLERANCE)
+        change = problem.largest_change(step)
+        if remaining < wanted + 10 * point.noise or change < min(tolerance.change, _NEARLY_EXACT * last_change):
             return Estimate(point.at + step, iteration, root)
+        last_change = change
     raise not_converged()
 
 

@@ -10,7 +10,7 @@ from models.arrays import Floats, Json
 from models.blocks.design import Design
 from models.classifiers.basis import Basis, is_wide
 from models.classifiers.logistic.estimate import Estimate, maximum_likelihood, null_start
-from models.classifiers.logistic.firth import firth
+from models.classifiers.logistic.firth import Tolerance, firth
 from models.classifiers.logistic.guide import Guide
 from models.classifiers.logistic.params import PENALTIES, LogisticParams
 from models.classifiers.logistic.penalised import fit_penalised
@@ -31,9 +31,8 @@ _ONE_MAXIMUM_FROM_ROWS = 10  # For each coefficient. On fewer, Firth's answer ma
 # standard errors by less than that change.
 _EXACT_CHANGE = 1e-7
 _FOLD_CHANGE = 1e-3  # A fold has no use for standard errors.
-_CHANGE_A_TERM = 2e-6  # On many rows, where passes are dear: the bound overstates more, the more terms there are.
-_MOST_CHANGE = 1e-4
-_NEXT_STEP_SHARE = 0.2  # Of a step on a stand-in's curvature, at most this much is left for the next.
+_SAMPLED_CHANGE = 2e-7  # Where passes are dear, for each squared term: with more, the bound overstates more.
+_FIRTH_START_CHANGE = 1e-2  # Firth's estimate is seldom nearer than this to that of maximum likelihood.
 _EXACT_ERRORS, _FOLD_ERRORS = 1e-7, 1e-3  # The same for Firth's estimate, in standard errors.
 
 
@@ -71,7 +70,7 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool, guide: Gui
     if start is None and problem.sample:
         start = from_sample(problem, problem.sample)
     if params.penalty == "firth" or (params.penalty == "auto" and guide and guide.estimator == "firth"):
-        return _firth(problem, start and approach(problem, start, _FOLD_CHANGE), final)
+        return _firth(problem, start and approach(problem, start, _FIRTH_START_CHANGE), final)
 
     separation = SeparationTest(problem, final)
     if not separation.is_plain() and (solution := _maximum_likelihood(problem, start, separation, final)):
@@ -94,14 +93,9 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool, guide: Gui
 def _maximum_likelihood(
     problem: Problem, start: Start | None, separation: SeparationTest, final: bool
 ) -> Solution | None:
-    if not final:
-        tolerance = _FOLD_CHANGE
-    elif problem.sample:
-        tolerance = min(_MOST_CHANGE, _CHANGE_A_TERM * len(problem.reach))
-    else:
-        tolerance = _EXACT_CHANGE
-    start = start and approach(problem, start, tolerance / _NEXT_STEP_SHARE)
-    diagnose = final and problem.basis.is_plain
+    tolerance = _tolerance(problem, final)
+    start = start and approach(problem, start, tolerance)
+    diagnose = final and problem.basis.is_plain and problem.sample is not None  # Then the first pass is the last.
     estimate = _from_any_start(
         problem, start, lambda at, is_near: maximum_likelihood(problem, at, tolerance, separation, diagnose)
     )
@@ -111,9 +105,15 @@ def _maximum_likelihood(
 def _firth(problem: Problem, start: Start | None, final: bool) -> Solution:
     if problem.design.total < _ONE_MAXIMUM_FROM_ROWS * problem.coefficients:
         start = None
-    tolerance = _EXACT_ERRORS if final else _FOLD_ERRORS
+    tolerance = Tolerance(_tolerance(problem, final), _EXACT_ERRORS if final else _FOLD_ERRORS)
     estimate = _from_any_start(problem, start, lambda at, is_near: firth(problem, at, tolerance, is_near))
     return _solution("firth", problem, estimate, start, final)
+
+
+def _tolerance(problem: Problem, final: bool) -> float:
+    if not final:
+        return _FOLD_CHANGE
+    return min(_FOLD_CHANGE, _SAMPLED_CHANGE * len(problem.reach) ** 2) if problem.sample else _EXACT_CHANGE
 
 
 def _from_any_start(problem: Problem, start: Start | None, search: Callable[[Floats, bool], Found]) -> Found:

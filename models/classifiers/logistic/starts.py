@@ -22,6 +22,7 @@ _ROUGH_GAIN = 1e-3  # In loss a row. After a step that promises less, the sample
 _MOST_PASSES = 25
 _LEAST_SHRINKING = 0.5  # Steps that do not halve, over `_PATIENCE` passes, are not nearing a maximum.
 _PATIENCE = 2
+_MARGIN = 1.5  # The next step may shrink less than the last did.
 _DEAR_FROM_CELLS = 40  # With fewer in a row, over all classes, the information costs little more than the gradient.
 
 
@@ -63,7 +64,7 @@ def from_guide(problem: Problem, guide: Guide) -> Start | None:
 
 
 def approach(problem: Problem, start: Start, tolerance: float) -> Start:
-    """Steps on the gradient of all rows and the stand-in's curvature, until one changes less than `tolerance`.
+    """Steps on the gradient of all rows and the stand-in's curvature, until the next should be within `tolerance`.
 
     If they stop shrinking, there may be no maximum, and wherever they have gone is worse than where they began.
     """
@@ -76,7 +77,8 @@ def approach(problem: Problem, start: Start, tolerance: float) -> Start:
     changes = [np.inf] * _PATIENCE
     for point, step in itertools.islice(descend(evaluate, start.at, SECANTS), _MOST_PASSES):
         changes.append(problem.largest_change(step))
-        if changes[-1] < tolerance:
+        shrinking = changes[-1] / changes[-2] or 1.0  # The first step shows none.
+        if changes[-1] * min(1, _MARGIN * shrinking) < tolerance:
             return Start(point.at + step, len(changes) - _PATIENCE)
         if changes[-1] > _LEAST_SHRINKING * changes[-1 - _PATIENCE]:
             break

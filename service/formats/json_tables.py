@@ -1,10 +1,11 @@
 """The JSON forms of a table: records, one record, columns, split and matrix."""
 
+import contextlib
 import functools
 import struct
 from collections import Counter
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Sequence
+from itertools import chain, starmap
 from operator import itemgetter
 from typing import Any
 
@@ -15,7 +16,7 @@ from models.errors import InvalidInputError, listing, quote
 from models.tables.columns import Column
 from models.tables.table import ColumnTable, MatrixTable, Table, clean_name, clean_names
 
-_NUMBER_TYPES = {int, float}
+_FEW_CELLS = 250  # Looking at so many is quicker than the array operations that would spare it.
 _COLUMN_TYPES = {list, np.ndarray}
 # An absent key is a gap, so a small body can stand for a vast table. It may stand for so many cells, or so many for
 # each that it holds.
@@ -146,31 +147,46 @@ class Lists(Table):
 
     def numbers(self, names: Sequence[str]) -> Floats | None:
         if names == self._names:
-            return _matrix(list(chain.from_iterable(self._rows)), len(names))
+            return _matrix(self._rows, len(names))
         positions = {name: position for position, name in enumerate(self._names)}
         return _numbers(self._rows, [positions[name] for name in names]) if self.has(names) else None
 
 
 def _numbers(rows: list[Any], keys: Sequence[Any]) -> Floats | None:
+    picked = map(itemgetter(*keys), rows)
     try:
-        picked = map(itemgetter(*keys), rows)
-        return _matrix(list(chain.from_iterable(picked) if len(keys) > 1 else picked), len(keys))
+        return _matrix(list(picked if len(keys) > 1 else zip(picked)), len(keys))
     except KeyError:
         return None
 
 
-def _matrix(cells: list[Any], width: int) -> Floats | None:
-    """The cells as rows × width, if each is a number or null."""
-    kinds = set(map(type, cells))
-    try:
-        if kinds <= _NUMBER_TYPES:  # Three times as fast as numpy's own conversion.
-            matrix = np.empty((len(cells) // width, width))
-            struct.pack_into(f"{len(cells)}d", matrix.data, 0, *cells)
-            return matrix
-        if kinds <= {*_NUMBER_TYPES, type(None)}:
-            return np.array(cells, np.float64).reshape(-1, width)
-    except (OverflowError, struct.error):  # An integer beyond any float.
-        pass
+def _matrix(rows: list[Any], width: int) -> Floats | None:
+    """Rows of cells as an array, if each cell is a number or null."""
+    try:  # Three times as fast as numpy's own conversion, and it refuses text.
+        packed = bytearray().join(starmap(_row_packer(width), rows))
+    except (struct.error, OverflowError):
+        return _matrix_with_gaps(rows)
+    matrix: Floats = np.ndarray((len(rows), width), np.float64, packed)
+    return None if _has_boolean(rows, matrix) else matrix
+
+
+@functools.lru_cache(maxsize=64)
+def _row_packer(width: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{width}d").pack
+
+
+def _has_boolean(rows: list[Any], matrix: Floats) -> bool:
+    """Booleans were packed as 0 and 1, so only the columns with those values need a look."""
+    if matrix.size <= _FEW_CELLS:
+        return bool in set(map(type, chain.from_iterable(rows)))
+    columns = ((matrix == 0) | (matrix == 1)).any(axis=0).nonzero()[0].tolist()
+    return any(bool in set(map(type, map(itemgetter(column), rows))) for column in columns)
+
+
+def _matrix_with_gaps(rows: list[Any]) -> Floats | None:
+    with contextlib.suppress(OverflowError):  # An integer beyond any float.
+        if set(map(type, chain.from_iterable(rows))) <= {int, float, type(None)}:
+            return np.array(rows, np.float64)
     return None
 
 

@@ -155,11 +155,12 @@ class ShortCut:
         admitted, body = waiting.admitted, waiting.body
         try:
             question = question or admitted.read(host, Payload(len(body), body))
-            answer = scoring.Scoring(host, question, admitted.is_admin).json()
+            answer, scores = scoring.Scoring(host, question, admitted.is_admin).whole_json()
         except Exception as error:
             self._hand_back(waiting, error)
         else:
             waiting.answer(answer)
+            scores.count()  # Only now, so that the client need not wait for it.
             self._record(admitted, 1)
 
     def _hand_back(self, waiting: Waiting, error: Exception) -> None:

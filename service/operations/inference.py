@@ -41,7 +41,7 @@ def read_tensors(ref: str, header_length: str | None, host: Host, payload: Paylo
     request, binary = parse_inference(payload.read(), header_length)
     data = data_from_tensors(request, binary, loaded.model.encoding.names, host.settings.max_rows)
     options = Options(tuple({output.name: None for output in request.outputs})) if request.outputs else _ALL_OUTPUTS
-    return TensorQuestion(loaded, options, data, None, request.id or f"{random.getrandbits(128):032x}")
+    return TensorQuestion(loaded, options, data, payload.size, None, request.id or f"{random.getrandbits(128):032x}")
 
 
 def metadata(history: History, loaded: Loaded) -> Json:

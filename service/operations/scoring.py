@@ -29,6 +29,8 @@ Read = Callable[[Host, Payload], Question]
 # Costs are in multiplications, of which a core does about three a nanosecond.
 _COST_OF_A_CELL = 600  # Of reading one that arrived as a Python object, and may be text.
 _COST_OF_A_VALUE = 300  # Of writing one.
+_COST_OF_MATCHING_NAMES = 1_000  # For each byte, if names are not exact: the body may be nothing but names.
+_FEW_BYTES = 30_000  # Quick, whatever they hold.
 _COST_OF_A_TABLE = 1e9  # Of loading polars, which writes CSV and Arrow.
 _BYTES_OF_A_VALUE = 20  # A probability, as JSON.
 _VALUES_IN_A_PIECE = 500_000  # About 30 MB while they are written, however many rows there are.
@@ -56,12 +58,10 @@ class Scoring:
         self._announce_cost()
         self.reading = model.reader.read(self.table, options.invalid)
 
-    def json(self) -> bytes:
-        """The answer, all at once."""
+    def whole_json(self) -> tuple[bytes, Scores]:
+        """The answer, and the scores, which are still to be counted."""
         scores = self.whole()
-        answer = dumps(self.body(scores.as_json()))
-        scores.count()
-        return answer
+        return dumps(self.body(scores.as_json())), scores
 
     def body(self, results: Json) -> Json:
         remarks = self.remarks()
@@ -112,6 +112,10 @@ class Scoring:
             return read_table(question.data, hints)
         table = table_from_json(question.data, question.loaded.model.encoding.names)
         check_rows(table.rows, settings.max_rows)
+        if question.size > _FEW_BYTES:
+            keep = question.options.keep or ()
+            if keep is True or not table.has([*question.loaded.model.encoding.names, *keep]):
+                self._host.afford(question.size * _COST_OF_MATCHING_NAMES)
         return table
 
     def _announce_cost(self) -> None:
@@ -140,7 +144,9 @@ def answer(host: Host, payload: Payload, read: Read, is_admin: bool, media_type:
         host.count_refused(question.loaded, error.rows)
         raise
     if folder is None:
-        return Reply(scoring.json())
+        body, scores = scoring.whole_json()
+        scores.count()
+        return Reply(body)
     if media_type == JSON:
         return _json_in_pieces(question, scoring, folder).taken_in()
     return _table_in_pieces(question, scoring, media_type, folder).taken_in()

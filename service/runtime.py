@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator, Coroutine
 from pathlib import Path
 
 from service.errors import explained
+from service.jobs.board import JobBoard
+from service.jobs.running import Jobs
 from service.monitoring.logs import event
 from service.monitoring.telemetry import Telemetry
 from service.registry.catalog import Catalog
@@ -16,8 +18,6 @@ from service.registry.registry import Registry
 from service.registry.store import open_store
 from service.registry.traffic import Traffic
 from service.settings import Settings
-from service.work.job_board import JobBoard
-from service.work.jobs import Jobs
 from service.work.placement import Placement
 from service.work.pool import Pool
 from service.work.scratch import SHARED_FOLDER, claimed_folder

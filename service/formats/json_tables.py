@@ -16,6 +16,11 @@ from models.errors import InvalidInputError, listing, quote
 from models.tables.columns import Column
 from models.tables.table import ColumnTable, MatrixTable, Table, clean_name, clean_names
 
+Afford = Callable[[float], None]
+"""Is told of work before it is done, in multiplications, and may raise to prevent it."""
+
+COST_OF_A_CELL = 600  # Of reading one that is a Python object, and may be text.
+COST_OF_A_NAME = 6_000  # Of cleaning a column's name, and matching it loosely.
 _FEW_CELLS = 250  # Looking at so many is quicker than the array operations that would spare it.
 _COLUMN_TYPES = {list, np.ndarray}
 # An absent key is a gap, so a small body can stand for a vast table. It may stand for so many cells, or so many for
@@ -24,17 +29,17 @@ _IMPLIED_CELLS = 2_000_000
 _IMPLIED_FOR_EACH = 100
 
 
-def table_from_json(data: Any, features: list[str] | None = None) -> Table:
+def table_from_json(data: Any, features: list[str] | None = None, afford: Afford = lambda cost: None) -> Table:
     """The table that a request's `data` holds. A matrix takes its names from `features`, or x0, x1, ..."""
     if isinstance(data, np.ndarray):
         return MatrixTable(_matrix_names(data.shape[1], features), data)
     if isinstance(data, dict):
-        return _from_object(data)
+        return _from_object(data, afford)
     if not isinstance(data, list):
         raise _bad_form(f"'data' is {quote(data)}")
     kinds = set(map(type, data))
     if kinds <= {dict}:
-        return Records(data)
+        return Records(data, afford)
     if kinds.isdisjoint((list, dict)):
         data = [data]
     elif kinds != {list}:
@@ -71,14 +76,16 @@ class _Sparse(Table):
 class Records(_Sparse):
     """A list of objects."""
 
-    def __init__(self, records: list[dict[str, Any]]) -> None:
+    def __init__(self, records: list[dict[str, Any]], afford: Afford) -> None:
         self._objects = self._records = records
-        self.rows = len(records)
+        self.rows, self._afford = len(records), afford
 
     @functools.cached_property
     def _keys(self) -> dict[str, list[str]]:
         """Each column's keys: rows may differ in the spaces and letter case of a name, unless one row has both."""
-        loose = {key: clean_name(key).casefold() for key in dict.fromkeys(chain.from_iterable(self._records))}
+        sent = dict.fromkeys(chain.from_iterable(self._records))
+        self._afford(len(sent) * COST_OF_A_NAME)
+        loose = {key: clean_name(key).casefold() for key in sent}
         distinct: set[str] = set()
         if len(set(loose.values())) < len(loose):
             for keys in set(map(tuple, self._records)):
@@ -190,16 +197,18 @@ def _matrix_with_gaps(rows: list[Any]) -> Floats | None:
     return None
 
 
-def _from_object(data: dict[str, Any]) -> Table:
+def _from_object(data: dict[str, Any], afford: Afford) -> Table:
+    afford(len(data) * COST_OF_A_NAME)
     kinds = set(map(type, data.values()))
     if kinds and kinds <= _COLUMN_TYPES:
         is_split = {"columns", "data"} <= data.keys() <= {"columns", "data", "index"}
         if is_split and set(map(type, data["data"])) <= {list}:
+            afford(len(data["columns"]) * COST_OF_A_NAME)
             return Lists(clean_names([str(name) for name in data["columns"]]), data["data"])
         return ColumnTable(list(data), list(data.values()))
     if kinds == {dict}:
         return Indexed(data)
-    return Records([data] if data else [])
+    return Records([data] if data else [], afford)
 
 
 def _matrix_names(width: int, features: list[str] | None) -> list[str]:

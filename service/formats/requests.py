@@ -1,10 +1,9 @@
 """A received body to a checked request, and its `data` to a table."""
 
-import itertools
 import re
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from models.arrays import Json
 from models.checked import Checked
@@ -19,7 +18,6 @@ from service.formats.payload import Payload, contents
 
 Request = TypeVar("Request", bound=Checked)
 
-_MOST_FIELDS = 200  # More than any request has.
 _MATRIX = re.compile(rb'"data"\s*:\s*\[\s*\[')
 
 
@@ -34,10 +32,7 @@ def parse_request(payload: Payload, kind: type[Request]) -> Request:
         # An array makes every cell a float, but cells that are handed back must keep their type.
         if parsed is not None and parsed["data"].ndim == 2 and not parsed.get("keep"):
             return kind.parse(parsed)
-    fields = loads(body)
-    if type(fields) is dict and len(fields) > _MOST_FIELDS:  # It will be refused, and each fault takes time to tell.
-        fields = dict(itertools.islice(fields.items(), _MOST_FIELDS))
-    return kind.parse(fields)
+    return kind.parse(loads(body))
 
 
 def read_table(data: Any, hints: Hints) -> Table:
@@ -81,7 +76,6 @@ def _texts(name: str, values: list[bytes | Path]) -> list[str]:
 def _form_field(name: str, texts: list[str], annotation: Any) -> Any:
     """A text field as it is and any other as JSON; a list of names may also be given a name a field."""
     options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    options = tuple(get_args(option)[0] if get_origin(option) is Annotated else option for option in options)
     if texts == ["null"] and options == (str, NoneType):
         return None
     json_words = ("null", "true") if Literal[True] in options else ("null",)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from models.arrays import Json
 from models.features.feature import Feature
+from service.formats.json_tables import COST_OF_A_CELL, COST_OF_A_NAME
 from service.formats.payload import Payload
 from service.formats.tensors import data_from_tensors, datatype_of, parse_inference
 from service.operations.questions import Question
@@ -39,9 +40,12 @@ class TensorQuestion(Question):
 def read_tensors(ref: str, header_length: str | None, host: Host, payload: Payload) -> Question:
     loaded = host.model(ref)
     request, binary = parse_inference(payload.read(), header_length)
+    for tensor in request.inputs:
+        if type(tensor.data) is list:
+            host.afford(len(request.inputs) * COST_OF_A_NAME + len(tensor.data) * COST_OF_A_CELL)
     data = data_from_tensors(request, binary, loaded.model.encoding.names, host.settings.max_rows)
     options = Options(tuple({output.name: None for output in request.outputs})) if request.outputs else _ALL_OUTPUTS
-    return TensorQuestion(loaded, options, data, payload.size, None, request.id or f"{random.getrandbits(128):032x}")
+    return TensorQuestion(loaded, options, data, None, request.id or f"{random.getrandbits(128):032x}")
 
 
 def metadata(history: History, loaded: Loaded) -> Json:

@@ -17,8 +17,6 @@ class Question:
     options: Options
     data: Any
     """A table in one of its JSON forms, or an uploaded file's path."""
-    size: int
-    """Of the request, in bytes."""
     request: ScoreRequest | None
     """For the fields that go with a file. The Open Inference Protocol has none."""
 
@@ -30,4 +28,4 @@ class Question:
 
 def read_question(kind: type[ScoreRequest], host: Host, payload: Payload) -> Question:
     request = parse_request(payload, kind)
-    return Question(host.model(request.model), request.options(), request.data, payload.size, request)
+    return Question(host.model(request.model), request.options(), request.data, request)

@@ -14,7 +14,7 @@ from models.reading import InvalidRowsError
 from models.tables.table import ColumnTable, MatrixTable, Table
 from service.errors import ForbiddenError
 from service.formats.json_pieces import ListFile, write_json
-from service.formats.json_tables import table_from_json
+from service.formats.json_tables import COST_OF_A_CELL, COST_OF_A_NAME, table_from_json
 from service.formats.json_text import dumps
 from service.formats.payload import Payload
 from service.formats.replies import JSON, Reply
@@ -27,10 +27,7 @@ from service.work.host import Host
 Read = Callable[[Host, Payload], Question]
 
 # Costs are in multiplications, of which a core does about three a nanosecond.
-_COST_OF_A_CELL = 600  # Of reading one that arrived as a Python object, and may be text.
 _COST_OF_A_VALUE = 300  # Of writing one.
-_COST_OF_MATCHING_NAMES = 1_000  # For each byte, if names are not exact: the body may be nothing but names.
-_FEW_BYTES = 30_000  # Quick, whatever they hold.
 _COST_OF_A_TABLE = 1e9  # Of loading polars, which writes CSV and Arrow.
 _BYTES_OF_A_VALUE = 20  # A probability, as JSON.
 _VALUES_IN_A_PIECE = 500_000  # About 30 MB while they are written, however many rows there are.
@@ -110,12 +107,8 @@ class Scoring:
         if question.request and isinstance(question.data, Path):
             hints = reading_hints([question.loaded.model], question.request, settings, question.options.keep or ())
             return read_table(question.data, hints)
-        table = table_from_json(question.data, question.loaded.model.encoding.names)
+        table = table_from_json(question.data, question.loaded.model.encoding.names, self._host.afford)
         check_rows(table.rows, settings.max_rows)
-        if question.size > _FEW_BYTES:
-            keep = question.options.keep or ()
-            if keep is True or not table.has([*question.loaded.model.encoding.names, *keep]):
-                self._host.afford(question.size * _COST_OF_MATCHING_NAMES)
         return table
 
     def _announce_cost(self) -> None:
@@ -124,11 +117,12 @@ class Scoring:
         if size > limit:
             raise over_limit(f"The answer would take {size_text(size)}", size_text(limit), "max_answer", "Send parts.")
         cells = len(model.encoding.names) + len(self.kept)
-        reading_cost = 0 if type(self.table) is MatrixTable else cells * _COST_OF_A_CELL
+        reading_cost = 0 if type(self.table) is MatrixTable else cells * COST_OF_A_CELL
         self._host.afford(rows * (reading_cost + model.row_cost + self._values * _COST_OF_A_VALUE))
 
     def _find_kept(self, keep: tuple[str, ...] | Literal[True]) -> dict[str, str]:
         asked = self.table.names if keep is True else list(dict.fromkeys(keep))
+        self._host.afford(len(asked) * COST_OF_A_NAME)
         names = self.table.find(asked, "named in 'keep'") if self.table.rows else asked
         return dict(zip(asked, names, strict=True))
 

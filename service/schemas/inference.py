@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, FailFast, Field
+from pydantic import ConfigDict, Field
 
 from models.account.base import Answer
 from models.checked import Checked
@@ -37,7 +37,7 @@ class InputTensor(Message):
 
     name: str
     """A feature's name; any name for the one tensor that holds them all."""
-    shape: list[Annotated[int, Field(ge=0, lt=2**40)]] = Field(max_length=2, fail_fast=True)
+    shape: list[Annotated[int, Field(ge=0, lt=2**40)]] = Field(max_length=2)
     """The size of each axis."""
     datatype: Datatype
     """The type of the elements."""
@@ -57,9 +57,9 @@ class InferRequest(Message):
 
     id: str | None = None
     """Handed back in the answer."""
-    inputs: list[InputTensor] = Field(min_length=1, fail_fast=True)
+    inputs: list[InputTensor] = Field(min_length=1)
     """The rows."""
-    outputs: Annotated[list[WantedOutput], FailFast()] | None = None
+    outputs: list[WantedOutput] | None = None
     """By default both, `predict` first."""
 
 

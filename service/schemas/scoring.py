@@ -1,9 +1,9 @@
 """The requests and answers of the routes that score. A row that `invalid: null` let pass has a null result."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import FailFast, Field
+from pydantic import Field
 
 from models.account.base import Answer
 from models.account.metrics import Pair
@@ -33,7 +33,7 @@ class ScoreRequest(Upload):
     model: str = Field(description=MODEL)
     data: Data = Field(description=DATA)
     invalid: Invalid = Field("error", description=INVALID)
-    keep: Annotated[list[str], FailFast()] | Literal[True] | None = None
+    keep: list[str] | Literal[True] | None = None
     """Columns to hand back untouched, such as a customer number; or true for all of them."""
     spreadsheet: bool = False
     """With `Accept: text/csv` and a file: answer as that file was written, so that the sender's Excel opens it."""

@@ -23,7 +23,7 @@ class Faults:
     def at_step(self, how, step):
         """`kill` the writer, or make the disk `full`, at this step. Yields a list that then holds the steps hit."""
         hit = []
-        self._plan.write_text(json.dumps({"how": how, "left": step, "hit": []}))
+        self._write_plan({"how": how, "left": step, "hit": []})
         try:
             yield hit
         finally:
@@ -49,14 +49,22 @@ class Faults:
         while self._hold.exists():
             time.sleep(0.02)
 
+    def _write_plan(self, plan):
+        """All at once, as other threads and processes read it."""
+        draft = self.folder / f"plan-{os.getpid()}-{threading.get_ident()}"
+        draft.write_text(json.dumps(plan))
+        draft.rename(self._plan)
+
     def step(self, name):
-        if not self._plan.exists():
+        try:
+            plan = json.loads(self._plan.read_text())
+        except FileNotFoundError:
             return
-        plan = json.loads(self._plan.read_text())
         if plan["how"] == "full" and name == "unlink":
             return
         strikes = plan["left"] == 0 or (plan["left"] < 0 and plan["how"] == "full")
-        self._plan.write_text(json.dumps(plan | {"left": plan["left"] - 1, "hit": plan["hit"] + [name] * strikes}))
+        if plan["left"] >= 0:
+            self._write_plan(plan | {"left": plan["left"] - 1, "hit": [name] if strikes else []})
         if strikes and plan["how"] == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
         elif strikes:

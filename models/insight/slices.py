@@ -13,7 +13,6 @@ from models.model import Model
 
 _NO_PROFILE = Profile(numbers=[], ranges=[], correlations=[], class_means=[], class_deviations=[])
 _MOST_LEVELS = 12
-_MOST_AXES = 200
 _BUDGET = 1e8  # Multiplications for one slice.
 _LEAST_STEPS, _MOST_STEPS = 16, 120
 
@@ -43,7 +42,7 @@ def list_axes(model: Model) -> list[Axis]:
         low, high = (-0.5, levels - 0.5) if levels else ranges.get(feature.name, (0, 0))
         if levels != 1 and 0 < high - low < math.inf:
             axes.append(Axis(index, feature.name, low, high, levels))
-    return axes[:_MOST_AXES]
+    return axes
 
 
 def most_telling(model: Model, axes: list[Axis]) -> list[Axis]:

@@ -7,7 +7,7 @@ from starlette.types import Scope
 from models.errors import OddsmithError
 from service.errors import problem
 from service.formats.replies import Reply
-from service.pages.rendering import page
+from service.pages.rendering import ROOT_FROM_A_REPORT, page
 
 _REPORT = re.compile(r"/models/[^/]+/report")
 _NEEDS_THE_ADMIN_KEY = ("unauthorized", "scoring_key_only")
@@ -20,4 +20,5 @@ def page_for_error(error: OddsmithError, scope: Scope, headers: dict[bytes, byte
     if not _REPORT.fullmatch(scope["path"]):
         return None
     body = problem(error)
-    return page("sign_in.html" if error.code in _NEEDS_THE_ADMIN_KEY else "error.html", body["status"], error=body)
+    template = "sign_in.html" if error.code in _NEEDS_THE_ADMIN_KEY else "error.html"
+    return page(template, ROOT_FROM_A_REPORT, body["status"], error=body)

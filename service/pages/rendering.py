@@ -1,7 +1,10 @@
 """A template to a reply, with the headers that every page carries."""
 
 import functools
+import re
 from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
 
 from service.formats.replies import Reply
 from service.pages import wording
@@ -19,9 +22,13 @@ _HEADERS = {
 }
 _BY_STATUS = {401: {"www-authenticate": "Bearer"}}
 
+ROOT_FROM_A_REPORT = "../.."
+"""Links are relative, so they hold under whatever path and scheme a proxy serves the pages."""
 
-def page(template: str, status: int = 200, **values: Any) -> Reply:
-    html = _environment().get_template(template).render(values)
+
+def page(template: str, root: str, status: int = 200, **values: Any) -> Reply:
+    """`root` leads from this page to the service's root."""
+    html = _environment().get_template(template).render(values, root=root)
     return Reply(html.encode(errors="replace"), status, "text/html", _HEADERS | _BY_STATUS.get(status, {}))
 
 
@@ -37,5 +44,10 @@ def _environment() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(wording.FILTERS)
+    environment.filters.update(wording.FILTERS, breakable=_breakable)
     return environment
+
+
+def _breakable(name: str) -> Markup:
+    """A name that may wrap after its underscores and dots. Joining escapes each part."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_.])(?=[^\W\d])", name))

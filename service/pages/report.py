@@ -1,44 +1,75 @@
 """A version's report, made in a child process: only there is matplotlib imported."""
 
-from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from models.arrays import Json
+from pydantic import BaseModel, Field
+
 from models.classifiers.linear import Linear
 from models.errors import InvalidInputError, listing, quote, suggestion
 from models.insight import slices
 from models.model import Model
+from models.storage.sql import DIALECTS
 from service.formats.replies import Reply
-from service.pages.rendering import page
-from service.registry.history import History, Version
-from service.registry.publishing import describe
+from service.pages import thresholds
+from service.pages.fields import fields_of
+from service.pages.rendering import ROOT_FROM_A_REPORT, page
+from service.pages.verdict import is_routine, verdict_on
+from service.pages.wording import event_of
+from service.registry.entries import Version
+from service.registry.going_live import hold_notes
+from service.registry.history import History
 
 if TYPE_CHECKING:
     from service.work.child import Parent
 
+_MOST_AXES_OFFERED = 200
+_MOST_SHAPES = 200  # Each takes some 30 ms to draw.
+_MORE_SHAPES = 24
 
-def report_page(
-    parent: "Parent", history: History, version: Version, across: str | None, up: str | None, folder: Path
-) -> Reply:
-    from service.pages.plots.gallery import plots_of
+
+class View(BaseModel):
+    """Which plots a report shows."""
+
+    x: str | None = Field(None, description="A feature to plot the probabilities along.")
+    y: str | None = Field(None, description="A second feature, for a decision boundary.")
+    plots: int = Field(11, ge=0, le=_MOST_SHAPES, description="For `gam`, how many of its shapes to draw.")
+
+
+def report_page(parent: "Parent", history: History, version: Version, view: View, folder: Path) -> Reply:
+    from service.pages.plots.gallery import plots_of, shape_plots_of
 
     ref = f"{version.name}@{version.number}"
     model = parent.model(ref).model
+    is_live = version.number == history.live
+    notes = [*model.account.notes, *hold_notes(version, is_live)]
     axes = slices.list_axes(model)
-    chosen = [_axis(axes, name) for name in dict.fromkeys((across, up)) if name] or slices.most_telling(model, axes)
-    classifier = model.classifier
+    asked = [_axis(axes, name) for name in dict.fromkeys((view.x, view.y)) if name]
+    chosen = asked or slices.most_telling(model, axes)
+    offered = [axis.name for place, axis in enumerate(axes) if place < _MOST_AXES_OFFERED or axis in chosen]
     return page(
         "report.html",
+        ROOT_FROM_A_REPORT,
         ref=ref,
-        model=describe(history, version, model.describe()),
-        live=history.live,
-        fields=_fields(model),
+        history=history,
+        version=version,
+        is_live=is_live,
+        model=model,
+        account=model.account,
+        event=event_of(model),
+        verdict=verdict_on(model),
+        warnings=[note for note in notes if not is_routine(note)],
+        routine_notes=[note for note in notes if is_routine(note)],
         plots=plots_of(version.saved.file, model, chosen),
-        axes=[axis.name for axis in axes],
+        shapes=shape_plots_of(version.saved.file, model, view.plots),
+        more_shapes=min(view.plots + _MORE_SHAPES, _MOST_SHAPES),
+        axes=offered,
+        more_axes=len(axes) - len(offered),
         chosen=[axis.name for axis in chosen],
-        has_scores=model.ranking is not None,
-        has_intervals=model.positive is not None and isinstance(classifier, Linear) and len(classifier.error_root),
+        thresholds=thresholds.offered(model),
+        fields=fields_of(model),
+        has_intervals=_has_intervals(model),
+        dialects=[] if model.algorithm == "knn" else list(DIALECTS),
     ).set_aside(folder)
 
 
@@ -50,7 +81,6 @@ def _axis(axes: list[slices.Axis], name: str) -> slices.Axis:
     return known[name]
 
 
-def _fields(model: Model) -> list[Json]:
-    """The features for the form that scores a row, each with its typical value if that is known."""
-    features, fills = model.encoding.features, model.encoding.fills
-    return [feature.describe() | {"typical": fill} for feature, fill in zip_longest(features, fills)]
+def _has_intervals(model: Model) -> bool:
+    classifier = model.classifier
+    return model.positive is not None and isinstance(classifier, Linear) and len(classifier.error_root) > 0

@@ -2,27 +2,36 @@
 
 import io
 import re
+import unicodedata
 import warnings
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from models.model import Model
-from models.tables.cells import Label, spelling
+from models.tables.cells import spelling
+from service.pages.names import short
 
 INK, MUTED, FAINT = "#1c2530", "#5b6773", "#aab3bc"
-PALETTE = ("#2166a5", "#d9731a", "#1b9272", "#b0508f", "#6f5bc0", "#b59a12", "#48a9d6", "#8a5a3c")
+PALETTE = ("#2166a5", "#d9731a", "#1b9272", "#b0508f", "#6f5bc0", "#b59a12", "#48a9d6", "#8a5a3c", "#c8414b", "#3d4852")
 BLUE, ORANGE = PALETTE[:2]
+PALE = "#e3e8ec"
+DIVERGING = LinearSegmentedColormap.from_list("diverging", [BLUE, "#f7f7f5", ORANGE])
+DASHED = (0, (3, 2))
 HOOK = "hook-"
 """An artist whose gid starts with this keeps it as a class, by which the script finds it."""
 
-_CHARACTER_POINTS = 5.4
-_KEPT_STYLES = re.compile(r"(fill|stroke)(-\w+)?|opacity|text-anchor")
+_CHARACTER, _WIDE_CHARACTER = 5.3, 8.0  # Points.
+_KEPT_STYLES = re.compile(r"(fill|stroke)(-\w+)?|opacity|text-anchor|font-weight")
 
 matplotlib.rcParams.update(
     {
@@ -62,28 +71,57 @@ class Plot:
     legend: Legend = field(default_factory=list)
 
 
-def new_axes(x: str, y: str, *, width: float = 280, height: float = 240, left: float = 46, right: float = 14) -> Axes:
-    """Labelled axes with fixed margins, in points: automatic layout would double the time to draw."""
-    bottom, top = 38, 8
+def new_axes(
+    x: str,
+    y: str,
+    *,
+    among: Sequence[str] = (),
+    width: float = 280,
+    height: float = 240,
+    left: float = 46,
+    right: float = 14,
+) -> Axes:
+    """Labelled axes with fixed margins, in points: automatic layout would double the time to draw.
+
+    A label that must be cut keeps what tells it from the names that it is `among`.
+    """
+    bottom, top = 38 if x else 20, 8
     figure = Figure((width / 72, height / 72), dpi=72)
-    inner_width, inner_height = width - left - right, height - bottom - top
-    axes = figure.add_axes((left / width, bottom / height, inner_width / width, inner_height / height))
-    axes.set_xlabel(short(x, 48))
-    axes.set_ylabel(short(y, 36))
-    axes.xaxis.set_label_coords(0.5, -23 / inner_height)
-    axes.yaxis.set_label_coords((13 - left) / inner_width, 0.5)
+    axes = figure.add_axes(Bbox.from_extents(left / width, bottom / height, 1 - right / width, 1 - top / height).bounds)
+    axes.set_xlabel(short(x, int(width * 0.8 / _CHARACTER), among))
+    axes.set_ylabel(short(y, int(axes.bbox.height / _CHARACTER), among))
+    _place_labels(axes)
     return axes
 
 
-def short(label: Label, most: int = 24) -> str:
-    """Users' text as one short line that XML can hold."""
-    text = "".join(each if each.isprintable() else " " for each in spelling(label)[: most + 1])
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+def set_margin(axes: Axes, *, left: float | None = None, bottom: float | None = None) -> None:
+    """Make room for tick labels, in points. The plot narrows for the left ones; the figure grows for those below."""
+    figure, box = axes.get_figure(), axes.bbox.frozen()
+    assert isinstance(figure, Figure)
+    growth = 0 if bottom is None else bottom - box.y0
+    width, height = figure.bbox.width, figure.bbox.height + growth
+    figure.set_size_inches(width / 72, height / 72)
+    corners = np.array([[box.x0 if left is None else left, box.y0 + growth], [box.x1, box.y1 + growth]])
+    axes.set_position(Bbox(corners / [width, height]))
+    _place_labels(axes)
 
 
-def room_for(labels: list[str]) -> float:
+def _place_labels(axes: Axes) -> None:
+    """The axes' names go at the figure's edges."""
+    box = axes.bbox
+    axes.xaxis.set_label_coords(0.5, (15 - box.y0) / box.height)
+    axes.yaxis.set_label_coords((13 - box.x0) / box.width, 0.5)
+
+
+def room_for(labels: Iterable[str]) -> float:
     """The margin that these tick labels need."""
-    return 12 + _CHARACTER_POINTS * max(map(len, labels), default=0)
+    return 12 + max(map(width_of, labels), default=0)
+
+
+def width_of(text: str) -> float:
+    """Roughly, in points: the browser chooses the font."""
+    is_wide = (each.isupper() or unicodedata.east_asian_width(each) in "WF" for each in text)
+    return sum(_WIDE_CHARACTER if wide else _CHARACTER for wide in is_wide)
 
 
 def class_colours(model: Model) -> list[str]:
@@ -95,7 +133,9 @@ def class_colours(model: Model) -> list[str]:
 
 def class_legend(model: Model) -> Legend:
     named = [(spelling(label), colour) for label, colour in zip(model.classes, class_colours(model), strict=True)]
-    return named[: len(PALETTE)] + [("Other classes", FAINT)] * (len(named) > len(PALETTE))
+    if len(named) <= len(PALETTE):
+        return named
+    return [*named[: len(PALETTE)], (f"The other {len(named) - len(PALETTE):,}", FAINT)]
 
 
 def finish(axes: Axes, title: str, caption: str, legend: Legend | None = None) -> Plot:
@@ -107,7 +147,7 @@ def finish(axes: Axes, title: str, caption: str, legend: Legend | None = None) -
     root = ElementTree.fromstring(text.getvalue())
     for element in list(root.iter()):
         _make_inline(element)
-    root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": f"{title}. {caption}"}
+    root.attrib = {"viewBox": root.attrib["viewBox"], "role": "img", "aria-label": f"{title}. {caption}".strip()}
     return Plot(title, caption, Markup(ElementTree.tostring(root, encoding="unicode")), legend or [])
 
 

@@ -1,13 +1,16 @@
-"""How the model did on held-out rows: ROC, precision-recall, calibration, and scores by true class."""
+"""How the model did on held-out rows: ROC, gains, precision-recall, calibration, and scores by true class."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from models.arrays import Json
+from models.account.metrics import Curves, Metrics
 from models.model import Model
-from models.tables.cells import spelling
+from service.pages.names import shortened
 from service.pages.plots.canvas import (
     BLUE,
+    DASHED,
     FAINT,
     HOOK,
     INK,
@@ -20,61 +23,94 @@ from service.pages.plots.canvas import (
     finish,
     new_axes,
     room_for,
-    short,
 )
-from service.pages.wording import fixed
+from service.pages.plots.rulers import rule
+from service.pages.wording import event_of, fixed, percent
+
+Points = tuple[Sequence[float], Sequence[float]]
 
 _TICKS, _TICK_LABELS = (0, 0.25, 0.5, 0.75, 1), ("0", "0.25", "0.5", "0.75", "1")
 _LIMITS = (-0.02, 1.02)
 _MOST_RIDGES = 10
+_RARE = 0.5  # Calibration is drawn close up if no bin's probability or share reaches this.
 
 
 def roc(model: Model) -> Plot | None:
-    validation = model.describe()["validation"]
-    if not _curve(validation, "roc"):
+    def points(curves: Curves) -> Points | None:
+        return (curves.roc.false_positive_rate, curves.roc.true_positive_rate) if curves.roc else None
+
+    figures = model.account.validation
+    if not (figures and figures.curves and figures.curves.roc):
         return None
     axes = _unit_square("False positive rate", "Recall (true positive rate)")
     _chance(axes, [0, 1])
-    legend, reading = _draw_curves(axes, model, "roc", "false_positive_rate", "true_positive_rate")
-    _mark(axes, model, validation["false_positive_rate"], validation["recall"])
-    area = f"{'Mean area' if model.positive is None else 'Area'} {fixed(validation['roc_auc'])}"
+    legend, reading = _draw_curves(axes, model, figures, points)
+    _mark(axes, model, figures.false_positive_rate, figures.recall)
+    area = f"{'Mean area' if model.positive is None else 'Area'} {fixed(figures.roc_auc)}"
     return finish(axes, "ROC curve", f"{area}; the diagonal is chance. {reading}", legend)
 
 
+def gains(model: Model) -> Plot | None:
+    figures = model.account.validation
+    if not (figures and figures.gains):
+        return None
+    rows = np.cumsum([0, *(group.rows for group in figures.gains)])
+    taken, captured = rows / rows[-1], [0, *(group.captured for group in figures.gains)]
+    axes = _unit_square("Share of rows, highest scores first", "Share of the events")
+    _chance(axes, [0, 1])
+    axes.plot(taken, captured, "o-", color=BLUE, ms=4, linewidth=1.8, clip_on=False)
+    caption = (
+        f"The top {taken[1]:.0%} hold {percent(captured[1])} of the events, a lift of {figures.gains[0].lift:.1f}."
+        f" KS is {fixed(figures.ks, 2)}."
+    )
+    return finish(axes, "Gains", caption)
+
+
 def precision_recall(model: Model) -> Plot | None:
-    validation = model.describe()["validation"]
-    if not _curve(validation, "precision_recall"):
+    def points(curves: Curves) -> Points | None:
+        curve = curves.precision_recall
+        return (curve.recall, curve.precision) if curve else None
+
+    figures = model.account.validation
+    if not (figures and figures.curves and figures.curves.precision_recall):
         return None
     axes = _unit_square("Recall", "Precision")
     if model.positive is not None:
-        _chance(axes, [validation["per_class"][model.positive]["support"] / validation["rows"]] * 2)
-    legend, reading = _draw_curves(axes, model, "precision_recall", "recall", "precision")
-    _mark(axes, model, validation["recall"], validation["precision"])
-    caption = f"Average precision {fixed(validation['average_precision'])}. {reading}"
-    return finish(axes, "Precision and recall", caption, legend)
+        _chance(axes, [figures.per_class[model.positive].support / figures.rows] * 2)
+    _, reading = _draw_curves(axes, model, figures, points)  # It shares the ROC curve's legend.
+    _mark(axes, model, figures.recall, figures.precision)
+    return finish(axes, "Precision and recall", f"Average precision {fixed(figures.average_precision)}. {reading}")
 
 
 def calibration(model: Model) -> Plot | None:
-    points = _curve(model.describe()["validation"], "calibration")
-    if not points:
+    figures = model.account.validation
+    if not (figures and figures.curves):
         return None
+    bins = figures.curves.calibration
     axes = _unit_square("Predicted probability", "Observed share")
     _chance(axes, [0, 1])
-    sizes = 10 + 70 * np.sqrt(np.divide(points["rows"], max(points["rows"])))
-    axes.plot(points["predicted"], points["observed"], color=BLUE, linewidth=1)
-    axes.scatter(points["predicted"], points["observed"], sizes, BLUE, edgecolors="white", zorder=3, clip_on=False)
-    return finish(axes, "Calibration", "On the diagonal, probabilities mean what they say. Larger dots hold more rows.")
+    sizes = 10 + 30 * np.sqrt(np.divide(bins.rows, max(bins.rows)))
+    axes.plot(bins.predicted, bins.observed, color=BLUE, linewidth=1)
+    axes.scatter(bins.predicted, bins.observed, sizes, BLUE, edgecolors="white", zorder=3, clip_on=False)
+    largest = max(*bins.predicted, *bins.observed)
+    if 0 < largest < _RARE:
+        top = 1.15 * largest
+        for ruler in (axes.xaxis, axes.yaxis):
+            rule(ruler, 0, top, length=axes.bbox.height)
+        axes.set(xlim=(-0.02 * top, top), ylim=(-0.02 * top, top))
+    return finish(
+        axes, "Calibration", "Each dot is a group of rows. On the diagonal, probabilities mean what they say."
+    )
 
 
 def scores_by_class(model: Model) -> Plot | None:
-    histograms = (model.profile.plain() if model.profile else {}).get("scores")
-    if not histograms:
+    if not (model.profile and model.profile.scores):
         return None
-    ridges = list(zip(model.classes, class_colours(model), histograms[:_MOST_RIDGES], strict=False))
-    names = [short(label, 12) for label, _, _ in ridges]
-    about = "their own class" if model.positive is None else spelling(model.classes[model.positive])
-    axes = new_axes(f"Probability of {about}", "True class", left=max(46, 16 + room_for(names)))
-    for row, (_, colour, counts) in enumerate(ridges):
+    ridges = list(zip(class_colours(model), model.profile.scores[:_MOST_RIDGES], strict=False))
+    names = shortened(model.classes[: len(ridges)], 18)
+    about = event_of(model) or "own class"
+    axes = new_axes(f"Probability of {about}", "", left=max(24, room_for(names)))
+    for row, (colour, counts) in enumerate(ridges):
         heights = 0.85 * np.divide(counts, max(*counts, 1))
         edges = np.linspace(0, 1, len(counts) + 1)
         axes.stairs(heights - row, edges, baseline=-row, fill=True, facecolor=colour, edgecolor=colour, linewidth=0.6)
@@ -83,20 +119,16 @@ def scores_by_class(model: Model) -> Plot | None:
     axes.set_yticks(0.4 - np.arange(len(ridges)), names)
     caption = "Each class is scaled to its own tallest bar."
     if model.threshold is not None:
-        axes.axvline(model.threshold, color=INK, linewidth=1, linestyle=(0, (3, 2)), gid=f"{HOOK}cut")
+        axes.axvline(model.threshold, color=INK, linewidth=1, linestyle=DASHED, gid=f"{HOOK}cut")
         _frame(axes)
         caption += " The dashed line is the threshold."
     elif len(ridges) < len(model.classes):
-        caption += f" These are the first {len(ridges)} classes."
+        caption += f" These are the first {len(ridges)} of {len(model.classes):,} classes."
     return finish(axes, "Scores by true class", caption)
 
 
-def _curve(figures: Json | None, kind: str) -> Json | None:
-    return ((figures or {}).get("curves") or {}).get(kind)
-
-
 def _unit_square(x: str, y: str) -> Axes:
-    axes = new_axes(x, y)
+    axes = new_axes(x, y, left=50)
     axes.set(xlim=_LIMITS, ylim=_LIMITS)
     axes.set_xticks(_TICKS, _TICK_LABELS)
     axes.set_yticks(_TICKS, _TICK_LABELS)
@@ -105,17 +137,19 @@ def _unit_square(x: str, y: str) -> Axes:
 
 
 def _chance(axes: Axes, heights: list[float]) -> None:
-    axes.plot([0, 1], heights, color=FAINT, linewidth=1, linestyle=(0, (4, 3)))
+    axes.plot([0, 1], heights, color=FAINT, linewidth=1, linestyle=DASHED)
 
 
-def _draw_curves(axes: Axes, model: Model, kind: str, x: str, y: str) -> tuple[Legend, str]:
+def _draw_curves(
+    axes: Axes, model: Model, figures: Metrics, points_of: Callable[[Curves], Points | None]
+) -> tuple[Legend, str]:
     """A curve for each of a few classes, or else one. Gives the legend, and how to read the plot."""
-    validation = model.describe()["validation"]
-    each = model.positive is None and len(model.classes) <= len(PALETTE)
-    for figures, colour in zip(validation["per_class"] if each else [validation], PALETTE, strict=False):
-        if points := _curve(figures, kind):
-            axes.plot(points[x], points[y], color=colour, linewidth=1.2 if each else 1.8)
-    if each:
+    by_class = model.positive is None and len(model.classes) <= len(PALETTE)
+    curves = [each.curves for each in figures.per_class] if by_class else [figures.curves]
+    for each, colour in zip(curves, PALETTE, strict=False):
+        if points := each and points_of(each):
+            axes.plot(*points, color=colour, linewidth=1.2 if by_class else 1.8)
+    if by_class:
         return class_legend(model), "Each class against the rest."
     return [], "All classes pooled." if model.positive is None else "The dot is the threshold."
 

@@ -2,52 +2,78 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis as Ruler
-from matplotlib.axis import XAxis
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from models.arrays import Floats
 from models.insight import slices
 from models.model import Model
-from models.tables.cells import spelling
-from service.pages.plots import canvas
-from service.pages.plots.canvas import INK, PALETTE, Plot, class_colours, finish, new_axes, short
-from service.pages.plots.effects import DIVERGING
-from service.pages.wording import percent
+from service.pages.names import shortened
+from service.pages.plots.canvas import (
+    DASHED,
+    DIVERGING,
+    INK,
+    PALETTE,
+    Plot,
+    class_colours,
+    class_legend,
+    finish,
+    new_axes,
+    room_for,
+    set_margin,
+)
+from service.pages.plots.rulers import name_columns, rule
+from service.pages.wording import event_of, percent
 
 _WIDTH, _HEIGHT = 400, 290
 _BANDS = np.linspace(0, 1, 11)
+_LONGEST_LEVEL = 24
+_ROOM_FOR_A_NAME = 16  # Points, for the name of the upright axis.
 
 
-def response(model: Model, chosen: list[slices.Axis]) -> Plot | None:
+def response(model: Model, *chosen: slices.Axis) -> Plot | None:
     if not chosen:
         return None
-    others = len(model.encoding.features) > len(chosen)
-    held = " Other features are held at their median or most frequent level." * others
-    return _curve(model, chosen[0], held) if len(chosen) == 1 else _boundary(model, chosen[0], chosen[1], held)
+    remarks = ""
+    if len(model.encoding.features) > len(chosen):
+        remarks += " Other features are held at their median or most frequent level."
+    for axis in chosen:
+        levels = len(model.encoding.features[axis.index].levels or ())
+        if levels > axis.levels:
+            remarks += f" These are the first {axis.levels} of the {levels:,} levels of {axis.name}."
+    if len(chosen) == 2:
+        return _boundary(model, chosen[0], chosen[1], remarks)
+    return _curve(model, chosen[0], remarks)
 
 
-def _curve(model: Model, axis: slices.Axis, held: str) -> Plot:
+def _curve(model: Model, axis: slices.Axis, remarks: str) -> Plot:
+    """A category's levels go down the side, where their names have room."""
     positions, probabilities = slices.curve(model, axis)
     drawn = range(min(len(model.classes), len(PALETTE))) if model.positive is None else [model.positive]
-    about = "" if model.positive is None else f" of {spelling(model.classes[model.positive])}"
-    axes, colours = new_axes(axis.name, f"Probability{about}", width=_WIDTH, height=_HEIGHT), class_colours(model)
-    for place, label in enumerate(drawn):
-        x = positions + 0.08 * (place - (len(drawn) - 1) / 2) * bool(axis.levels)  # Side by side at each level.
-        axes.plot(x, probabilities[label], "o" if axis.levels else "-", color=colours[label], linewidth=2)
-    axes.set(xlim=(axis.low, axis.high), ylim=(-0.02, 1.02))
-    _rule(axes.xaxis, model, axis)
+    about = "Probability" if model.positive is None else f"Probability of {event_of(model)}"
+    colours = class_colours(model)
+    if axis.levels:
+        axes = new_axes(about, axis.name, among=model.encoding.names, width=_WIDTH, height=_HEIGHT)
+        for place, label in enumerate(drawn):
+            beside = 0.06 * (place - (len(drawn) - 1) / 2)
+            axes.plot(probabilities[label], positions + beside, "o", color=colours[label])
+        _rule_up(axes, model, axis)
+        axes.set(xlim=(-0.02, 1.02), ylim=(axis.high, axis.low))
+    else:
+        axes = new_axes(axis.name, about, among=model.encoding.names, width=_WIDTH, height=_HEIGHT)
+        for label in drawn:
+            axes.plot(positions, probabilities[label], color=colours[label], linewidth=2)
+        _rule_across(axes, model, axis)
+        axes.set(ylim=(-0.02, 1.02))
     axes.grid()
     if model.threshold is None:
-        return finish(axes, "Probability curve", f"One for each class.{held}", canvas.class_legend(model)[: len(drawn)])
-    axes.axhline(model.threshold, color=INK, linewidth=1, linestyle=(0, (3, 2)))
-    return finish(axes, "Probability curve", f"The dashed line is the model's threshold.{held}")
+        which = "each class" if len(drawn) == len(model.classes) else f"each of the first {len(drawn)} classes"
+        return finish(axes, "Probability curve", f"One for {which}.{remarks}", class_legend(model)[: len(drawn)])
+    (axes.axvline if axis.levels else axes.axhline)(model.threshold, color=INK, linewidth=1, linestyle=DASHED)
+    return finish(axes, "Probability curve", f"The dashed line is the model's threshold.{remarks}")
 
 
-def _boundary(model: Model, across: slices.Axis, up: slices.Axis, held: str) -> Plot:
+def _boundary(model: Model, across: slices.Axis, up: slices.Axis, remarks: str) -> Plot:
     x, y, probabilities = slices.grid(model, across, up)
-    left = 16 + canvas.room_for(_levels(model, up)) if up.levels else 60
-    axes = new_axes(across.name, up.name, width=_WIDTH, height=_HEIGHT, left=left)
+    axes = new_axes(across.name, up.name, among=model.encoding.names, width=_WIDTH, height=_HEIGHT)
     if model.positive is None or model.threshold is None:
         _regions(axes, model, x, y, probabilities)
         caption = "Each colour is where that class is the most probable."
@@ -56,10 +82,9 @@ def _boundary(model: Model, across: slices.Axis, up: slices.Axis, held: str) -> 
     if not (across.levels or up.levels):
         _class_centres(axes, model, across, up)
         caption += " Crosses are class means ± one standard deviation."
-    axes.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
-    _rule(axes.xaxis, model, across)
-    _rule(axes.yaxis, model, up)
-    return finish(axes, "Decision boundary", caption + held, canvas.class_legend(model))
+    _rule_up(axes, model, up)
+    _rule_across(axes, model, across)
+    return finish(axes, "Decision boundary", caption + remarks, class_legend(model))
 
 
 def _bands(axes: Axes, x: Floats, y: Floats, shares: Floats, threshold: float) -> str:
@@ -87,22 +112,31 @@ def _regions(axes: Axes, model: Model, x: Floats, y: Floats, probabilities: Floa
 
 
 def _class_centres(axes: Axes, model: Model, across: slices.Axis, up: slices.Axis) -> None:
-    profile = model.profile.plain() if model.profile else {}
-    places = [profile["numbers"].index(axis.name) for axis in (across, up)]
+    profile = model.profile
+    assert profile is not None  # Numbers have axes only by its ranges.
+    places = [profile.numbers.index(axis.name) for axis in (across, up)]
     colours = class_colours(model)[: len(PALETTE)]
-    for means, deviations, colour in zip(profile["class_means"], profile["class_deviations"], colours, strict=False):
+    for means, deviations, colour in zip(profile.class_means, profile.class_deviations, colours, strict=False):
         (x, y), (wide, tall) = np.take(means, places), np.take(deviations, places)
         axes.plot([x - wide, x + wide, np.nan, x, x], [y, y, np.nan, y - tall, y + tall], color=colour, linewidth=1.2)
         axes.plot(x, y, "o", color=colour, markeredgecolor="white", ms=7, zorder=3)
 
 
-def _levels(model: Model, axis: slices.Axis, most: int = 14) -> list[str]:
-    return [short(level, most) for level in (model.encoding.features[axis.index].levels or ())[: axis.levels]]
-
-
-def _rule(ruler: Ruler, model: Model, axis: slices.Axis) -> None:
-    if axis.levels:
-        ruler.set_ticks(range(axis.levels), _levels(model, axis, 60 // axis.levels if isinstance(ruler, XAxis) else 14))
+def _rule_up(axes: Axes, model: Model, axis: slices.Axis) -> None:
+    feature = model.encoding.features[axis.index]
+    if feature.levels:
+        labels = shortened(feature.levels[: axis.levels], _LONGEST_LEVEL)
+        axes.set_yticks(range(axis.levels), labels)
     else:
-        ruler.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        ruler.set_major_formatter(StrMethodFormatter("{x:,.6g}"))
+        labels = rule(axes.yaxis, axis.low, axis.high, feature)
+    axes.set_ylim(axis.low, axis.high)
+    set_margin(axes, left=_ROOM_FOR_A_NAME + room_for(labels))
+
+
+def _rule_across(axes: Axes, model: Model, axis: slices.Axis) -> None:
+    feature = model.encoding.features[axis.index]
+    if feature.levels:
+        name_columns(axes, shortened(feature.levels[: axis.levels], _LONGEST_LEVEL))
+    else:
+        rule(axes.xaxis, axis.low, axis.high, feature, axes.bbox.width)
+    axes.set_xlim(axis.low, axis.high)

@@ -1,5 +1,7 @@
 // Small helpers for the page. Text only ever goes in as text.
 
+import { forThePage } from "./advice.js";
+
 export const find = (selector, within = document) => within.querySelector(selector);
 export const findAll = (selector, within = document) => [...within.querySelectorAll(selector)];
 
@@ -9,21 +11,51 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const percent = (share) => (share === null ? "–" : `${(100 * share).toFixed(1)}%`);
-export const whole = (count) => count.toLocaleString("en");
+export const hint = (text) => element("p", { className: "hint" }, text);
 
-/** Run `work`, and show what goes wrong in the alert within `place`. */
-export async function attempt(place, work) {
+export function tableRow(name, ...cells) {
+  const heading = element("th", { scope: "row" }, name);
+  return element("tr", {}, heading, ...cells.map((cell) => element("td", {}, cell)));
+}
+
+/** A bar that covers `length` of its track from `start`, both as shares. */
+export function bar(start, length, kind) {
+  const fill = element("span", { className: kind });
+  Object.assign(fill.style, { marginLeft: `${100 * start}%`, width: `${100 * length}%` });
+  return element("div", { className: "bar" }, fill);
+}
+
+/** Replace a menu's options, and keep its choice if that is still among them. */
+export function offer(select, options, otherwise = "") {
+  const chosen = select.value;
+  select.replaceChildren(...options);
+  const isOffered = [...select.options].some((option) => option.value === chosen);
+  select.value = chosen && isOffered ? chosen : otherwise;
+}
+
+/** Show a message in the alert within `place`, or clear it. */
+export function alertIn(place, message = "") {
   const alert = find(".error", place);
-  alert.textContent = "";
-  place.ariaBusy = "true";
+  alert.textContent = forThePage(message);
+  if (message) alert.scrollIntoView({ block: "nearest" });
+}
+
+const running = new WeakMap();
+
+/** Run `work`, with `place` marked as busy, and show there what goes wrong. */
+export async function attempt(place, work) {
+  const count = (change) => {
+    running.set(place, (running.get(place) ?? 0) + change);
+    place.ariaBusy = running.get(place) ? "true" : null;
+  };
+  alertIn(place);
+  count(+1);
   try {
     await work();
   } catch (error) {
-    alert.textContent = error.message;
-    alert.scrollIntoView({ block: "nearest" });
+    alertIn(place, error.message);
   } finally {
-    place.ariaBusy = null;
+    count(-1);
   }
 }
 
@@ -34,29 +66,11 @@ export function onSubmit(form, work) {
   });
 }
 
-/** Let the whole of a file input's label take a dropped file. */
-export function acceptDrops(input) {
-  const zone = input.closest(".drop");
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    zone.addEventListener(type, (event) => {
-      event.preventDefault();
-      zone.classList.toggle("over", type === "dragover");
-      if (type === "drop" && event.dataTransfer.files.length) choose(input, event.dataTransfer.files[0]);
-    });
-  }
+/** Guards against late answers. Each call begins a turn, and gives a test of whether that turn is still the last. */
+export function turns() {
+  let last = 0;
+  return () => {
+    const turn = ++last;
+    return () => turn === last;
+  };
 }
-
-export function choose(input, file, { quietly = false } = {}) {
-  const transfer = new DataTransfer();
-  transfer.items.add(file);
-  input.files = transfer.files;
-  if (!quietly) input.dispatchEvent(new Event("change"));
-}
-
-export async function download(response, name) {
-  const href = URL.createObjectURL(await response.blob());
-  element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-export const stem = (file) => file.name.replace(/(\.\w+)?(\.gz)?$/, "");

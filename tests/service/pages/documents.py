@@ -1,5 +1,6 @@
 """A page as a tree to ask questions of, and tables whose right answers are arithmetic."""
 
+from datetime import date, timedelta
 from html.parser import HTMLParser
 from xml.etree.ElementTree import TreeBuilder
 
@@ -12,7 +13,7 @@ HOSTILE = ["<script>alert(1)</script>", "\"'><img src=x onerror=alert(1)>", r"$\
 TWICE = {"x": TINY["x"] * 2, "y": TINY["y"] * 2, "fold": [1] * 8 + [2] * 8}
 BY_FOLD = {"fold_column": "fold"}
 
-_VOID = {"meta", "link", "input", "img"}
+_VOID = {"meta", "link", "input", "img", "wbr"}
 
 
 class _Parser(HTMLParser):
@@ -79,3 +80,20 @@ def hostile_table():
         control: [HOSTILE["pqr".index(level)] for level in table["c"]],
         image: [HOSTILE[int(label[1])] for label in table["y"]],
     }
+
+
+def long_named(classes):
+    """Names that are too long for any plot, and differ only in the middle."""
+    table = mixed(classes, 30 * classes)
+    return {
+        "average_monthly_spend_on_groceries_in_the_last_twelve_months": table["a"],
+        "average_monthly_spend_on_gardening_in_the_last_twelve_months": table["b"],
+        "site": [f"Regional distribution centre {i // 7 % 15} (northern division)" for i in range(30 * classes)],
+        "y": [f"Customer complaint about delivery, kind {label}, escalated to a manager" for label in table["y"]],
+    }
+
+
+def dated(count=240):
+    """Days over four years, on which `yes` grows likelier."""
+    days = [str(date(2020, 1, 1) + timedelta(days=6 * i)) for i in range(count)]
+    return {"day": days, "y": ["yes" if i * 37 % 100 < 10 + 80 * i / count else "no" for i in range(count)]}

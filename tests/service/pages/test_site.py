@@ -2,9 +2,8 @@ import subprocess
 import sys
 
 import httpx
-import pytest
 
-from tests.servers import post, train
+from tests.servers import train
 from tests.service.pages.documents import BY_FOLD, HTML, TWICE, by_id, parse, rows, text
 
 
@@ -18,6 +17,7 @@ def test_the_front_page_lists_versions(client, name):
         ("Version 2", "0.750", "Live"),
         ("Version 1", "0.750", "Roll back"),
     ]
+    assert "Predicts y = yes" in text(by_id(parse(client.get("/")), f"model-{name}"))
 
 
 def test_pages_allow_only_their_own_files(client):
@@ -26,7 +26,7 @@ def test_pages_allow_only_their_own_files(client):
     assert "default-src 'none'" in policy and "script-src 'self';" in policy and "unsafe" not in policy
     page = parse(response)
     for element in [*page.iter("link"), *page.iter("script"), *page.iter("img")]:
-        assert client.get(element.get("href") or element.get("src")).status_code == 200
+        assert client.get(response.url.join(element.get("href") or element.get("src"))).status_code == 200
     assert client.get("/static/loans.csv").text.startswith("balance,income,student,default\n")
     assert client.get("/static/assets.py").status_code == 404
 
@@ -51,29 +51,3 @@ def test_with_a_key_nothing_is_shown_without_it(start_server):
 def test_the_server_starts_without_the_page_libraries():
     code = "import sys, service.app; assert not {'matplotlib', 'jinja2'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_columns_of_a_file(client):
-    answer = client.post("/columns", files={"data": b"id;paid;size\n1;no;1,5\n2;yes;\n3;no;1,5\n"}).json()
-    assert answer == {
-        "rows": 3,
-        "columns": [{"name": "id", "distinct": 3}, {"name": "paid", "distinct": 2}, {"name": "size", "distinct": 1}],
-        "likely_target": "paid",
-    }
-
-
-@pytest.mark.parametrize(
-    ("data", "target"),
-    [
-        ({"Label": [1, 2, 3], "b": [0, 1, 1]}, "Label"),
-        ({"a": [0, 1, 1], "b": [1, 2, 3]}, "b"),
-        ({"a": list(range(21))}, None),
-    ],
-)
-def test_the_likely_target(client, data, target):
-    assert post(client, "/columns", data=data)["likely_target"] == target
-
-
-def test_columns_refuses_what_is_not_a_table(client):
-    assert "'data'" in post(client, "/columns", 422)["detail"]
-    assert "PDF" in client.post("/columns", files={"data": b"%PDF-1.7"}).json()["detail"]

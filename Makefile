@@ -1,6 +1,8 @@
 # Each target does its own set-up, and needs only Python 3.11+ and make.
 PYTHON ?= python3
 BIN := .venv/bin
+# polars' usual build needs AVX2, which older and emulated x86 processors lack.
+FOR_OLD_CPU := $(shell grep -qsw sse2 /proc/cpuinfo && ! grep -qsw avx2 /proc/cpuinfo && echo "'polars[rtcompat]'")
 
 .PHONY: run test check bench constraints clean
 
@@ -31,7 +33,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install -q -c constraints.txt -e '.$(if $(filter run,$*),,[$*])'
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.$(if $(filter run,$*),,[$*])' $(FOR_OLD_CPU)
 	@touch $@
 
 .venv-%/ready: benchmarks/peers/%.txt pyproject.toml

@@ -7,6 +7,8 @@ from pydantic_core import ErrorDetails
 
 from models.errors import InvalidInputError, listing, quote, suggestion
 
+_MOST_FAULTS = 5_000  # Listing more would take longer than any request may hold the event loop.
+
 
 class Checked(BaseModel):
     """Fields of exact types, with no others allowed."""
@@ -25,6 +27,9 @@ class Checked(BaseModel):
 
     @classmethod
     def _refusal(cls, error: ValidationError, within: str) -> InvalidInputError:
+        if error.error_count() > _MOST_FAULTS:
+            detail = f"The request has {error.error_count():,} faults. Check its fields and their types against /docs."
+            return InvalidInputError("invalid_request", detail)
         faults: dict[str, str] = {}
         found = error.errors(include_url=False)[:50]
         for fault in sorted(found, key=lambda fault: fault["type"] != "extra_forbidden"):
@@ -50,7 +55,7 @@ def _checked_within(annotation: Any) -> type[Checked] | None:
 def _is_union_tag(step: str | int) -> bool:
     """pydantic names the branch of a union that it tried; users never wrote that name."""
     tags = ("str", "int", "float", "bool")
-    return isinstance(step, str) and (step in tags or step.startswith(("constrained-", "literal[", "<")))
+    return isinstance(step, str) and (step in tags or step.startswith(("constrained-", "literal[", "list[", "<")))
 
 
 def _describe(fault: ErrorDetails, name: str, known: list[str]) -> str:

@@ -1,10 +1,14 @@
 import contextlib
+import os
 import uuid
 
 import pytest
 from hypothesis import settings
 
 from tests.servers import Server
+
+# As the service does, and before numpy loads: on a busy machine, BLAS's own threads make small fits crawl.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

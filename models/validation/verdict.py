@@ -8,7 +8,7 @@ from models.blocks.rows import Rows
 from models.evaluation.metrics import evaluate
 from models.evaluation.scored import Scored
 from models.evaluation.thresholds import Cut
-from models.validation.candidates import NULL, Candidate
+from models.validation.candidates import GAM, NULL, Candidate
 from models.validation.copies import NO_COPY
 from models.validation.plan import Plan
 
@@ -29,14 +29,14 @@ def not_validated(reason: str) -> Note:
 def null_notes(metrics: Metrics, winner: Candidate, *, compared: bool) -> list[Note]:
     """Whether the model did no better than the classes' shares. `compared` is whether `auto` chose it."""
     loss, null_loss = metrics.log_loss, metrics.null_log_loss
-    if loss is None or null_loss is None or (loss < null_loss and winner.algorithm.name != NULL):
+    if loss is None or null_loss is None or loss < null_loss or winner.algorithm.name == NULL:
         return []
     if winner.settings.get("priors") is not None:  # They suit another population than the validated rows.
         return []
-    if winner.algorithm.name == NULL and not compared:
-        return []
     if compared:
         advice = "No algorithm found anything in these features that holds on other rows."
+    elif winner.algorithm.name == GAM:
+        advice = "These features show nothing that holds on other rows."
     else:
         advice = "Set 'algorithm' to 'auto' to see whether a penalised or curved model can do better."
     message = (

@@ -45,6 +45,11 @@ def test_choosing_among_many_on_noise_flatters_the_leaderboard_but_not_validatio
     assert np.mean([model.account.validation.roc_auc for model in models]) == approx(0.5, abs=0.06)
 
 
+def test_noise_gets_a_real_model_and_the_warning_that_it_is_no_use():
+    model = fit(simulated(200, lambda x: 0, 1, columns=8), **AUTO)
+    assert model.algorithm != "null" and "null" in tried(model) and "no_better_than_null" in notes(model)
+
+
 def test_what_cannot_run_is_skipped():
     model = fit(mixed() | {"n": [2] * 240}, weights="n", **AUTO)
     assert "knn" in notes(model)["candidate_skipped"] and "knn" not in tried(model)

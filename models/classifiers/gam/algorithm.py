@@ -16,7 +16,7 @@ def _scores(size: Size) -> int:
 
 
 def _features(size: Size) -> int:
-    return getattr(size, "features", 0) or size.terms
+    return size.features or size.terms
 
 
 def _cost(size: Size) -> float:
@@ -24,7 +24,7 @@ def _cost(size: Size) -> float:
 
 
 def _memory(size: Size) -> float:
-    bins = min(size.rows * row_bytes(_features(size), AUTO_PAIRS), HELD_BYTES)
+    bins = min(size.rows * row_bytes(_features(size) + AUTO_PAIRS), HELD_BYTES)
     return bins + _scores(size) * (_EFFECT_BYTES * (_features(size) + AUTO_PAIRS) + _LEVEL_BYTES * size.terms)
 
 

@@ -39,6 +39,9 @@ class Covariance(Protocol):
 
     def times(self, vectors: Floats) -> Floats: ...
 
+    def log_determinant(self) -> float:
+        """Summed over the scores."""
+
 
 class Basis(ABC):
     bins: int
@@ -156,6 +159,9 @@ class _Dense:
     def times(self, vectors: Floats) -> Floats:
         return (self.matrices @ vectors[:, :, None])[:, :, 0]
 
+    def log_determinant(self) -> float:
+        return float(np.linalg.slogdet(self.matrices).logabsdet.sum())
+
 
 class _DiagonalAndOne:
     """The inverse of diag(w + λ) − w w' / Σw, by the Sherman–Morrison formula."""
@@ -163,8 +169,13 @@ class _DiagonalAndOne:
     def __init__(self, weights: Floats, precisions: Floats) -> None:
         self._own = 1 / (weights + precisions)
         trust = self._own * weights
-        self._shared = trust / np.sqrt(trust @ precisions)[:, None]
+        unexplained = trust @ precisions
+        self._shared = trust / np.sqrt(unexplained)[:, None]
+        self._widening = weights.sum(axis=1) / unexplained
         self.diagonal: Floats = self._own + self._shared**2
 
     def times(self, vectors: Floats) -> Floats:
         return np.asarray(self._own * vectors + self._shared * np.vecdot(self._shared, vectors)[:, None])
+
+    def log_determinant(self) -> float:
+        return float(np.log(self._own).sum() + np.log(self._widening).sum())

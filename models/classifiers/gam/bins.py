@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy
@@ -22,6 +23,7 @@ from models.terms.encoding import Encoding
 from models.terms.values import FeatureValues
 
 BINS_PER_KNOT = 5  # Finer bins made public tables no more accurate. With an odd number, each bin has one nearest knot.
+_ONES: WeakValueDictionary[int, Floats] = WeakValueDictionary()
 
 
 def bin_count(axis: Axis) -> int:
@@ -46,17 +48,22 @@ def lay_out(sizes: Sequence[int]) -> list[slice]:
 class BinnedMatrix(Matrix):
     """Columns of 0 and 1, one for each bin of each effect, held as the columns in which each row has its ones."""
 
-    def __init__(self, columns: Ints, width: int) -> None:
-        """`columns` is rows × effects."""
+    def __init__(self, columns: Ints, width: int, earlier: "BinnedMatrix | None" = None) -> None:
+        """`columns` is rows × effects. `earlier` has the first columns, if these are added to it."""
         self.columns, self.width, self.rows = columns, width, len(columns)
+        self._earlier = earlier
 
     def matvec(self, coefficients: Floats) -> Floats:
-        effects: Floats = self._sparse @ coefficients.T
-        return np.add(effects.T, coefficients[:, :1], order="C")
+        own: Floats = self._sparse @ coefficients.T
+        earlier = self._earlier.matvec(coefficients[:, : self._earlier.width]) if self._earlier else coefficients[:, :1]
+        return np.add(own.T, earlier, order="C")
 
     def rmatvec(self, values: Floats) -> Floats:
         sums: Floats = (self._transposed @ values.T).T
-        sums[:, 0] = values.sum(axis=1)
+        if self._earlier:
+            sums[:, : self._earlier.width] = self._earlier.rmatvec(values)
+        else:
+            sums[:, 0] = values.sum(axis=1)
         return sums
 
     def sandwich(self, weights: Floats) -> Floats:
@@ -75,10 +82,14 @@ class BinnedMatrix(Matrix):
         return self._sparse.T
 
 
-@functools.lru_cache(maxsize=2)
 def _ones(count: int) -> Floats:
-    """Blocks come in two sizes, and share these. Their own would treble their memory."""
-    return np.ones(count)
+    """Shared by the blocks that are in use, as their own would treble their memory."""
+    # scipy copies a view of under half an array, so the array is of the next power of two.
+    size = 1 << max(0, count - 1).bit_length()
+    ones = _ONES.get(size)
+    if ones is None:
+        ones = _ONES[size] = np.ones(size)
+    return ones[:count]
 
 
 @dataclass(frozen=True)
@@ -126,13 +137,12 @@ class Grid(NamedTuple):
     by_second: Ints
 
 
-def add_grids(spans: list[slice], grids: list[Grid], width: int, matrix: Matrix) -> BinnedMatrix:
-    """A block of main effects with a column more for each pair. `spans` are those of both."""
-    assert isinstance(matrix, BinnedMatrix)
-    mains = matrix.columns.shape[1]
-    added = np.empty((len(grids), matrix.rows), np.int32)
-    for out, grid, span in zip(added, grids, spans[mains:], strict=True):
-        first = matrix.columns[:, grid.first] - spans[grid.first].start
-        second = matrix.columns[:, grid.second] - spans[grid.second].start
-        out[:] = (span.start + grid.by_first).take(first) + grid.by_second.take(second)
-    return BinnedMatrix(np.hstack([matrix.columns, added.T]), width)
+def add_grids(spans: list[slice], grids: list[Grid], mains: Matrix) -> BinnedMatrix:
+    """A block of main effects, with the pairs added. `spans` are the columns of each of both."""
+    assert isinstance(mains, BinnedMatrix)
+    paired = {main for grid in grids for main in (grid.first, grid.second)}
+    bins = {main: mains.columns[:, main].astype(np.intp) - spans[main].start for main in paired}
+    columns = np.empty((len(grids), mains.rows), np.int32)
+    for out, grid, span in zip(columns, grids, spans[-len(grids) :], strict=True):
+        out[:] = (span.start + grid.by_first).take(bins[grid.first]) + grid.by_second.take(bins[grid.second])
+    return BinnedMatrix(np.ascontiguousarray(columns.T), spans[-1].stop, mains)

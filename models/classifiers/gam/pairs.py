@@ -13,9 +13,9 @@ from models.classifiers.gam.mains import centred, gap_function, principal_functi
 from models.terms.curves import Curve, Cycle
 from models.terms.factors import LevelIndicators
 
-_KNOTS = 12
+_KNOTS = 12  # More made public tables no more accurate.
 _LEVELS = 12  # A category's most frequent levels take part in a pair; the rest have too few rows to a cell.
-_PRODUCTS = 48
+_PRODUCTS = 80  # Of up to 144. The rest are too fine for any but huge tables to learn.
 _ROUGHNESS = 0.1  # Lifts the finer products a little, as interactions often turn on thresholds.
 
 
@@ -49,9 +49,13 @@ class Pair:
     second: Side
 
     @property
+    def mains(self) -> tuple[int, int]:
+        return self.first.main, self.second.main
+
+    @property
     def grid(self) -> Grid:
         across = len(self.first.functions)
-        return Grid(self.first.main, self.second.main, self.first.bin_of, self.second.bin_of * across)
+        return Grid(*self.mains, self.first.bin_of, self.second.bin_of * across)
 
     @property
     def term_bins(self) -> Ints:

@@ -17,7 +17,7 @@ from models.terms.formula import Formula
 from models.terms.groups import Group
 from models.terms.values import FeatureValues
 
-AUTO_PAIRS = 20  # More made public tables no more accurate, and a model harder to read.
+AUTO_PAIRS = 30  # More made public tables no more accurate, and a model harder to read.
 MOST_PAIRS = 200
 
 
@@ -25,7 +25,7 @@ class GamParams(PriorParams):
     """Parameters of the generalised additive model."""
 
     pairs: Literal["auto"] | Annotated[int, Field(ge=0, le=MOST_PAIRS)] = "auto"
-    """The most pairs of features to keep, besides those that the request names. `auto` is 20."""
+    """The most pairs of features to keep, besides those that the request names. `auto` is 30."""
 
     @property
     def most_pairs(self) -> int:

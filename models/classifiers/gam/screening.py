@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from models.arrays import Floats, Ints
 from models.blocks.design import Block, Design
-from models.classifiers.gam.bins import BinnedMatrix
-from models.classifiers.gam.pairs import Pair, Side
+from models.classifiers.gam.bins import BinnedMatrix, Binner
+from models.classifiers.gam.pairs import Pair, make_side
 from models.classifiers.gam.solver import overlap, working
 from models.parallel import spans
 
@@ -27,13 +27,10 @@ _FIRST_REAL_SHARE, _PRIOR_PAIRS = 0.1, 5  # A weak guess at the share of pairs t
 _ROUNDS = 30
 
 
-def searched_axes(scores: int) -> int:
-    """How many axes are searched for pairs."""
-    return min(_MOST_AXES, int(np.sqrt(_MOST_SUMS / scores) / _FUNCTIONS))
-
-
-def helpful_pairs(design: Design, bins: list[slice], sides: list[Side], tables: Floats) -> list[Pair]:
-    """Best first. `tables` are the fitted main effects, and `bins` the columns of each."""
+def helpful_pairs(design: Design, binner: Binner, shares: list[Floats], tables: Floats) -> list[Pair]:
+    """Best first. `tables` are the fitted main effects, and `shares` those of the rows in each one's bins."""
+    bins = binner.spans
+    sides = [make_side(main, binner.axes[main], shares[main]) for main in _strongest(tables, bins, shares)]
     if len(sides) < 2:
         return []
     functions = np.zeros((tables.shape[1], _FUNCTIONS), np.float32)  # A ranking needs no more digits.
@@ -47,6 +44,16 @@ def helpful_pairs(design: Design, bins: list[slice], sides: list[Side], tables: 
     log_odds = evidence + _prior_log_odds(evidence)
     best = np.argsort(-log_odds, kind="stable")[: np.count_nonzero(log_odds > 0)]
     return [Pair(sides[firsts[pair]], sides[seconds[pair]]) for pair in best]
+
+
+def _strongest(tables: Floats, bins: list[slice], shares: list[Floats]) -> list[int]:
+    """The main effects whose axes are searched: those that vary most over the rows."""
+    most = min(_MOST_AXES, int(np.sqrt(_MOST_SUMS / len(tables)) / _FUNCTIONS))
+    variances = [
+        (tables[:, span] ** 2 @ own - (tables[:, span] @ own) ** 2).sum()
+        for span, own in zip(bins, shares, strict=True)
+    ]
+    return sorted(np.argsort(np.negative(variances), kind="stable")[:most].tolist())
 
 
 def _product_sums(tables: Floats, mains: Ints, functions: NDArray[np.float32], block: Block) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ have one each, summing to 0, so that no class is special.
 
 import functools
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,16 +17,18 @@ import numpy as np
 
 from models.arrays import Floats
 from models.blocks.design import Block, Design
+from models.blocks.rows import Rows
 from models.classifiers.gam.bases import Basis, Covariance
 from models.classifiers.gam.bins import lay_out
 from models.classifiers.gam.variances import Variances
 from models.classifiers.logistic import likelihood
+from models.classifiers.logistic.descent import two_loop
 
 _STEPS_PER_ROUND = 2  # Between updates of the variances.
 _SETTLING_ROUNDS = 2  # Before the first update, which needs coefficients that suit the variances.
 _MOST_ROUNDS = 25
 _TOLERANCE = 1e-4  # Of the loss. A round that changes it by less changes held-out accuracy by less still.
-_SECANTS = 15
+_SECANTS = 20
 _FIRST_STEP = 0.5  # Overlapping effects each try to mend the same error, so a whole step would overshoot.
 _SUFFICIENT = 1e-4  # The share of the promised decrease that a step must deliver.
 _MOST_RETREATS = 20
@@ -43,6 +46,8 @@ class Solution:
     edf: list[float]
     """Of each effect."""
     steps: int
+    cost: float
+    """The negative log marginal likelihood, by Laplace's method: the loss, plus the price of every effect."""
 
 
 class Working(NamedTuple):
@@ -70,7 +75,7 @@ def working(tables: Floats, block: Block) -> Working:
     return Working(float(block.weigh(rows.loss).sum()), block.weigh(residuals), block.weigh(weights))
 
 
-def solve(design: Design, bases: list[Basis], start: Solution | None = None) -> Solution:
+def solve(design: Design, bases: Sequence[Basis], start: Solution | None = None) -> Solution:
     """`design` has the bins of these bases. `start` is a solution for the first of them."""
     descent = _Descent(design, _Layout(bases), start)
     for done in range(1, _MOST_ROUNDS + 1):
@@ -85,7 +90,7 @@ def solve(design: Design, bases: list[Basis], start: Solution | None = None) -> 
 class _Layout:
     """Every effect's basis, as one."""
 
-    def __init__(self, bases: list[Basis]) -> None:
+    def __init__(self, bases: Sequence[Basis]) -> None:
         self.bases = bases
         self.spans = lay_out([basis.width for basis in bases])
         self.bins = lay_out([basis.bins for basis in bases])
@@ -135,10 +140,10 @@ class _Descent:
     def __init__(self, design: Design, layout: _Layout, start: Solution | None) -> None:
         self._design, self._layout = design, layout
         components = [component for basis in layout.bases for component in basis.components]
-        self._variances = Variances.first(components, start.variances if start else None)
+        self._variances = Variances.first(components, design.total, start.variances if start else None)
         self._steps = start.steps if start else 0
         self._secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
-        known = start.coefficients if start else _null_intercepts(design)
+        known = start.coefficients if start else null_intercepts(design.rows)[:, None]
         added = 1 + len(self._variances.owners) - known.shape[1]
         self.point = self._evaluate(np.pad(known, [(0, 0), (0, added)]), weighed=True)
         self._precisions = np.append(0, self._variances.precisions)
@@ -164,7 +169,10 @@ class _Descent:
     def solution(self) -> Solution:
         at, curvature = self.point.at, self._curvature
         edf = [max(0.0, float(curvature.edf[span].sum())) for span in self._layout.spans]
-        return Solution(at, self._variances, self._layout.expand(at), curvature.covariances, edf, self._steps)
+        prior = -len(at) * np.log(self._precisions[1:]).sum()
+        posterior = sum(covariance.log_determinant() for covariance in curvature.covariances)
+        cost = self._penalised(self.point)[0] + float(prior - posterior) / (2 * overlap(len(at)))
+        return Solution(at, self._variances, self._layout.expand(at), curvature.covariances, edf, self._steps, cost)
 
     def _curvature_here(self) -> _Curvature:
         assert self.point.weights is not None
@@ -210,17 +218,10 @@ def _sums(tables: Floats, weighed: bool, block: Block) -> tuple[float, Floats] |
     return (rows.loss, residuals, block.x.squares(rows.weights)) if weighed else (rows.loss, residuals)
 
 
-def _null_intercepts(design: Design) -> Floats:
-    logs = np.log(design.rows.class_weights)[:, None]
-    return np.asarray(logs[1:] - logs[0] if design.classes == 2 else logs - logs.mean())
+def null_intercepts(rows: Rows) -> Floats:
+    logs = np.log(rows.class_weights)
+    return np.asarray(logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean())
 
 
-def two_loop(gradient, solve, secants):  # type: ignore[no-untyped-def]
-    amounts = []
-    for s, y in reversed(secants):
-        amounts.append(np.vdot(s, gradient) / np.vdot(s, y))
-        gradient = gradient - amounts[-1] * y
-    direction = solve(gradient)
-    for (s, y), amount in zip(secants, reversed(amounts), strict=True):
-        direction = direction + (amount - np.vdot(y, direction) / np.vdot(s, y)) * s
-    return direction
+def null_loss(rows: Rows) -> float:
+    return float(-rows.class_weights @ np.log(rows.class_weights / rows.class_weights.sum()))

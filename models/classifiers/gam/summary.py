@@ -11,15 +11,16 @@ from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import Pass
 from models.classifiers.gam.classifier import Gam
+from models.classifiers.gam.solver import null_loss
 from models.features.feature import Frame
 from models.terms.encoding import Encoding
 
-_BLOCK_COST = 2**22  # Multiplications for one block of rows, so that its effects stay in the processor's cache.
+_BLOCK_COST = 2**23  # Multiplications for one block of rows, so that its effects stay in the processor's cache.
 _LEAST_BLOCK_ROWS = 256
 
 
 def summarise(rows: Rows, encoding: Encoding, classifier: Gam, steps: int) -> Summary:
-    groups_of = groups_by_features(encoding)
+    groups_of = _groups_by_features(encoding)
     measure = functools.partial(_measure, encoding, classifier, list(groups_of.values()))
     block_rows = max(_LEAST_BLOCK_ROWS, _BLOCK_COST // classifier.row_cost)
     loss, sizes = rows.source.run(Pass(measure, add, block_rows), rows.outcomes)
@@ -36,12 +37,12 @@ def summarise(rows: Rows, encoding: Encoding, classifier: Gam, steps: int) -> Su
         effects=sorted(effects, key=lambda effect: -effect.importance),
         edf=float(classifier.edf.sum() + len(rows.classes) - 1),
         deviance=2 * loss,
-        null_deviance=float(-2 * rows.class_weights @ np.log(rows.class_weights / total)),
+        null_deviance=2 * null_loss(rows),
         iterations=steps,
     )
 
 
-def groups_by_features(encoding: Encoding) -> dict[tuple[int, ...], list[int]]:
+def _groups_by_features(encoding: Encoding) -> dict[tuple[int, ...], list[int]]:
     """The groups of each feature and each pair of features. A date has several, and a constant none."""
     groups_of: dict[tuple[int, ...], list[int]] = {(feature,): [] for feature in range(len(encoding.features))}
     for index, group in enumerate(encoding.groups):

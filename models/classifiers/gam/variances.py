@@ -14,8 +14,8 @@ import numpy as np
 from models.arrays import Floats, Ints
 from models.classifiers.gam.bases import Component, Kind
 
-_FIRST_VARIANCE = 0.05  # A modest effect: about a fifth of a unit of log-odds.
-_LEAST_VARIANCE, _MOST_VARIANCE = 1e-8, 1e3  # No effect; and certainty, which keeps separated classes finite.
+_FIRST_VARIANCE = 1.0  # Over the rows. Every effect starts all but shut, and opens as fast as the data bears it out.
+_LEAST_VARIANCE, _MOST_VARIANCE = 1e-12, 1e3  # No effect; and certainty, which keeps separated classes finite.
 _MOST_CHANGE = 20.0  # In one update, as the coefficients have not yet caught up with the last.
 _KIND_WEIGHT = 1.5  # The degrees of freedom for which a component's kind counts.
 _CURVE_WEIGHT = 2.0  # The same for a step's curve.
@@ -34,11 +34,11 @@ class Variances:
     """What each coefficient's variance is as a multiple of its component's."""
 
     @classmethod
-    def first(cls, components: list[Component], known: "Variances | None" = None) -> Self:
+    def first(cls, components: list[Component], rows: float, known: "Variances | None" = None) -> Self:
         """A start for these components, of which the first may be `known` already."""
         kinds = np.array([component.kind.value for component in components], np.intp)
         owners = np.repeat(np.arange(len(components)), [component.width for component in components])
-        start = cls(kinds, np.full(len(kinds), _FIRST_VARIANCE), owners, np.ones(len(owners)))
+        start = cls(kinds, np.full(len(kinds), _FIRST_VARIANCE / rows), owners, np.ones(len(owners)))
         if known:
             start.by_component[: len(known.by_component)] = known.by_component
             start.departures[: len(known.departures)] = known.departures

@@ -19,7 +19,7 @@ OWN_BINS = 20
 OTHER_LEVELS, GAPS, UNSEEN, OUTSIDE = range(OWN_BINS, OWN_BINS + 4)
 LINE_WIDTH = OUTSIDE + 1
 
-_BLOCK_CELLS = 2**18  # Numbers are sorted a block at a time, which keeps the copy small and in the cache.
+_BLOCK_CELLS = 2**18  # Numbers are counted a block at a time, so that memory does not grow with the rows.
 
 
 @dataclass(frozen=True)
@@ -86,12 +86,12 @@ class Bins:
 
 
 def _count_numbers(numbers: Floats | list[Floats], edges: Floats) -> Ints:
-    """Sorting the values and looking up the edges is twice as fast as comparing each value with each edge."""
-    ordered = np.array(numbers, order="C")
-    ordered.sort()  # Gaps come last, after infinity.
+    """Comparing each value with each edge and counting the bits is quicker than searching or sorting."""
+    values = np.ascontiguousarray(numbers)
     limits = np.column_stack([edges, np.full(len(edges), np.inf)])
-    up_to = np.array([values.searchsorted(own, "right") for values, own in zip(ordered, limits, strict=True)])
-    return lines_of_counts(up_to, ordered.shape[1])
+    is_at_or_under = values[:, None] <= limits[:, :, None]  # Features × limits × rows. A gap is under nothing.
+    up_to = np.bitwise_count(np.packbits(is_at_or_under, axis=2)).sum(axis=2, dtype=np.int32)
+    return lines_of_counts(up_to, values.shape[1])
 
 
 def lines_of_counts(up_to: Ints, rows: int) -> Ints:

@@ -22,8 +22,8 @@ from service.registry.store import Store
 from service.schemas.drift import DriftAnswer
 
 # Rows wait to be counted until there are this many batches or cells. That bounds their memory and the pause.
-_WAITING_BATCHES = 256
-_WAITING_CELLS = 50_000
+_WAITING_BATCHES = 512
+_WAITING_CELLS = 100_000
 _CLOSING_SECONDS = 3
 
 

@@ -77,7 +77,7 @@ def copy_model(server, old, name):
     ("how", "changes"), [("kill", ["train", "promote", "delete"]), ("full", list(CHANGES))], ids=["kill", "full"]
 )
 def test_a_write_interrupted_at_any_step_is_whole_or_absent(start_faulty, start_server, how, changes):
-    server, left = start_faulty("restart"), {}
+    server, left = start_faulty("restart", drift=False), {}
     for name in ("seed1", "seed2", "seed2"):
         train(server.client, name)
     for change in changes:

@@ -1,6 +1,7 @@
 """The counts of scored rows: in the store, and as clients see them."""
 
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -63,6 +64,9 @@ def test_counts_cross_workers_outlast_a_restart_and_go_with_their_version(start_
     client = server.client
     train(client, "m", people(0, 500))
     for seed in range(10):
+        if seed == 5:  # As when the system clears its temporary folder.
+            for folder in server.scratch.iterdir():
+                shutil.rmtree(folder, ignore_errors=True)
         client.post("/predict", json={"model": "m", "data": people(seed, 30, 1_000)}, headers={"connection": "close"})
     wait_until(lambda: client.get("/models").json()["models"][0]["drifted"] == ["income"], 60, 0.5)
     gauge = 'oddsmith_feature_psi{feature="income",model="m",version="1"}'

@@ -24,10 +24,8 @@ def noise(rows, terms, seed):
     ],
 )
 def test_random_labels_validate_near_chance(options):
-    # One area has a standard error of 0.053, so the mean of six has one of 0.022.
-    areas = [
-        fit(noise(120, 15, seed), validation={}, **options).describe()["validation"]["roc_auc"] for seed in range(6)
-    ]
+    # One cross-validated area has a standard error of about 0.07, so the mean of twelve has one of 0.02.
+    areas = [fit(noise(120, 6, seed), validation={}, **options).account.validation.roc_auc for seed in range(12)]
     assert np.mean(areas) == approx(0.5, abs=0.06)
 
 

@@ -1,6 +1,8 @@
 """Fitting and validation in process. Ours is the whole of training, with every check; peers only fit."""
 
 import functools
+import statistics
+import timeit
 import warnings
 
 import numpy as np
@@ -16,11 +18,14 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.common import as_frame, as_table, header, largest_difference, make_data, race
+from benchmarks.common import as_frame, as_table, duration, header, largest_difference, make_data, race
+from benchmarks.uploads import upload
 from models.spec import Spec
+from models.tables.table import ColumnTable
 from models.training import train
-from models.validation.folds import Plan
 
+RUNS = 3
+ONE_FIT = "one fit in process, not validated"
 TOLERANCES = (1e-2, 1e-4, 1e-6, 1e-8, 1e-10)
 
 
@@ -51,6 +56,20 @@ class Problem:
         return largest_difference(model.probabilities(frame)[-1], theirs)
 
 
+def median_seconds(function):
+    return statistics.median(timeit.repeat(function, number=1, repeat=RUNS))
+
+
+def training_time(server, file, **fields):
+    """The median of several uploads to `/train`, after one that starts the child. The file names the model."""
+    times = [upload(server.client, "/train", file, name=file.stem, target="y", **fields) for _ in range(1 + RUNS)]
+    return statistics.median(times[1:])
+
+
+def lone_row(work, seconds):
+    print(f"| {work} | {duration(seconds)} | | | |", flush=True)
+
+
 def scikit(solver, tolerance, **options):
     return LogisticRegression(**{"C": np.inf, **options}, solver=solver, tol=tolerance, max_iter=2_000)
 
@@ -59,7 +78,7 @@ def glum(tolerance, **options):
     return GeneralizedLinearRegressor(family="binomial", gradient_tol=tolerance, **{"alpha": 0, **options})
 
 
-def logistic(problem, target=""):
+def logistic(problem):
     solvers = ("lbfgs", "newton-cholesky")
     peers = {f"scikit-learn {solver}": problem.solvers(functools.partial(scikit, solver)) for solver in solvers}
     if problem.y.max() == 1:
@@ -70,10 +89,10 @@ def logistic(problem, target=""):
     def disagreement(model, peer):
         return problem.disagreement(model, peer, with_ones if hasattr(peer, "bse") else None)
 
-    race(f"Logistic, {problem.name}", problem.ours(), peers, disagreement, target)
+    race(f"Logistic, {problem.name}: {ONE_FIT}", problem.ours(), peers, disagreement)
 
 
-def normal_classes(problem, target=""):
+def normal_classes(problem):
     """scikit-learn divides by n where R divides by n − K or n − 1, so answers agree only to about 1 / n."""
     close = 300 / len(problem.y)
     solvers = {
@@ -83,8 +102,8 @@ def normal_classes(problem, target=""):
     }
     for algorithm, makers in solvers.items():
         peers = {f"scikit-learn {solver}".strip(): problem.fitting(make) for solver, make in makers.items()}
-        work = f"{algorithm.upper().replace('NAIVE_BAYES', 'Naive Bayes')}, {problem.name}"
-        race(work, problem.ours(algorithm=algorithm), peers, problem.disagreement, target, close)
+        work = f"{algorithm.upper().replace('NAIVE_BAYES', 'Naive Bayes')}, {problem.name}: {ONE_FIT}"
+        race(work, problem.ours(algorithm=algorithm), peers, problem.disagreement, tolerance=close)
 
 
 def penalties(problem):
@@ -95,22 +114,22 @@ def penalties(problem):
         for name in (solver, "lbfgs") if ratio == 0 else (solver,):
             peers[f"scikit-learn {name}"] = problem.solvers(functools.partial(scikit, name, **options), x)
         ours = problem.ours(params={"penalty": penalty, "strength": strength})
-        work = f"{penalty.replace('_', ' ').capitalize()}, {problem.name}"
+        work = f"{penalty.replace('_', ' ').capitalize()}, {problem.name}, at a given strength: {ONE_FIT}"
         race(work, ours, peers, functools.partial(problem.disagreement, x=x))
 
 
 def firth(problem):
     peers = {"firthmodels": problem.solvers(lambda tol: FirthLogisticRegression(gtol=tol, xtol=tol, max_iter=200))}
-    race(f"Firth, {problem.name}", problem.ours(params={"penalty": "firth"}), peers, problem.disagreement)
+    race(f"Firth, {problem.name}: {ONE_FIT}", problem.ours(params={"penalty": "firth"}), peers, problem.disagreement)
 
 
-def validation(rows, classes=2, target=""):
+def validation(rows, classes=2):
     """Default training, against the same folds through an equivalent pipeline and a final fit."""
     numbers, codes, y = make_data(rows, 12, 4, classes, gaps=0.05)
     table, frame = as_table(numbers, codes, y), as_frame(numbers, codes)
-    fold = np.empty(rows, int)
-    for number, held in enumerate(Plan().split(y, None)):
-        fold[held] = number
+    fold = np.arange(rows) % 5
+    table = ColumnTable([*table.names, "fold"], [*table.columns(table.names), fold])
+    spec = Spec.parse({"target": "y", "validation": {"fold_column": "fold"}})
 
     def theirs(solver, tolerance, jobs):
         filled = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
@@ -129,21 +148,17 @@ def validation(rows, classes=2, target=""):
         for jobs in (1, 2)
     }
     race(
-        f"Five folds and a final fit, {rows:,} × 12 + 4 categories, with gaps" + f", {classes} classes" * (classes > 2),
-        lambda: train(table, Spec(target="y")).describe()["validation"]["log_loss"],
+        f"Five folds and a final fit in process, {rows:,} × 12 + 4 categories, with gaps"
+        + f", {classes} classes" * (classes > 2),
+        lambda: train(table, spec).account.validation.log_loss,
         peers,
         largest_difference,
-        target,
     )
 
 
 def main():
     warnings.simplefilter("ignore")
     header("Fitting")
-    large = Problem(1_000_000, 50)
-    logistic(large, "3× / 6×")
-    normal_classes(large, "2× / 4×")
-    del large
     for problem in (Problem(100_000, 50), Problem(200_000, 10, 4), Problem(200_000, 20, classes=5), Problem(1_000, 10)):
         logistic(problem)
     normal_classes(Problem(200_000, 20, classes=5))
@@ -151,7 +166,7 @@ def main():
     penalties(Problem(100_000, 50))
     firth(Problem(100_000, 20))
     firth(Problem(1_000, 10))
-    validation(100_000, target="3×")
+    validation(100_000)
     validation(100_000, classes=4)
     validation(2_000)
 

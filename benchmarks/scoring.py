@@ -15,7 +15,7 @@ from models.training import train
 K = 5
 
 
-def neighbours(terms, queries, stored=100_000, target=""):
+def neighbours(terms, queries, stored=100_000, against_faiss=False):
     numbers, codes, labels = make_data(stored + queries, terms, classes=3)
     x, new, y = np.ascontiguousarray(numbers.T[:stored]), np.ascontiguousarray(numbers.T[stored:]), labels[:stored]
     spec = Spec(target="y", algorithm="knn", params={"k": K, "standardize": False}, validation=None)
@@ -31,16 +31,16 @@ def neighbours(terms, queries, stored=100_000, target=""):
             fitted = KNeighborsClassifier(K, algorithm=search, n_jobs=jobs).fit(x, y)
             peers[f"scikit-learn {search}" + ", 2 jobs" * (jobs == 2)] = lambda fitted=fitted: fitted.predict_proba(new)
     work = f"KNN, {queries:,} row{'s' * (queries > 1)} against {stored:,} × {terms}"
-    race(work, ours, peers, largest_difference, target)
-    if target:
+    race(work, ours, peers, largest_difference)
+    if against_faiss:
         index = faiss.IndexFlatL2(terms)
         index.add(x.astype(np.float32))
         flat = {"faiss flat (float32)": lambda: np.eye(3)[y[index.search(new.astype(np.float32), K)[1]]].mean(axis=1)}
         # In float32 a near tie can fall the other way, so one row in a hundred may differ.
-        race(work, ours, flat, lambda a, b: np.mean(np.abs(a - b).max(axis=1) > 1e-9), "– / 1×", 0.01)
+        race(work, ours, flat, lambda a, b: np.mean(np.abs(a - b).max(axis=1) > 1e-9), tolerance=0.01)
 
 
-def figures(rows, target=""):
+def figures(rows):
     rng = np.random.default_rng(0)
     scores = rng.beta(2, 4, rows)
     labels = (rng.random(rows) < scores).astype(np.int64)
@@ -48,7 +48,7 @@ def figures(rows, target=""):
 
     def ours():
         answer = assess_scores(labels, scores, None, None, 1_000)
-        return [answer[name] for name in names]
+        return [getattr(answer, name) for name in names]
 
     def theirs():
         predicted = (scores >= 0.5).astype(np.int64)
@@ -65,17 +65,17 @@ def figures(rows, target=""):
             metrics.precision_recall_fscore_support(labels, predicted)[2][1],
         ]
 
-    race(f"Metrics on {rows:,} scores", ours, {"scikit-learn": theirs}, largest_difference, target)
+    race(f"Metrics on {rows:,} scores", ours, {"scikit-learn": theirs}, largest_difference)
 
 
 def main():
     header("Nearest neighbours and metrics")
     for terms in (4, 50):
-        neighbours(terms, 10_000, target="2× / 4×")
+        neighbours(terms, 10_000, against_faiss=True)
         neighbours(terms, 1)
     neighbours(12, 10_000)
     neighbours(20, 1_000, stored=2_000)
-    figures(1_000_000, "2× / 5×")
+    figures(1_000_000)
     figures(1_000)
 
 

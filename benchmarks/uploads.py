@@ -5,16 +5,22 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
-import pandas as pd
+import numpy as np
 import polars as pl
 
 from benchmarks.common import as_frame, best_time, duration, header, largest_difference, make_data, row
 from benchmarks.processes import PEERS, peer, read_wrk, wrk_command
 from benchmarks.streaming import measure
+from models.preparation import prepare
+from models.spec import Limits, Spec
+from service.formats.files.hints import Hints
+from service.formats.files.read import read_file
 from tests.servers import TINY, Server, free_port, post, train
 
 NUMBERS, CATEGORIES = 18, 2
+PEER = "FastAPI + pandas + scikit-learn + pyarrow"
 
 
 def write_files(folder, rows):
@@ -28,22 +34,47 @@ def upload(client, path, file, **fields):
     """Seconds by curl's clock, so that the client's own speed does not count. The answer is left beside the file."""
     form = [part for name, value in {"data": f"@{file}", **fields}.items() for part in ("-F", f"{name}={value}")]
     answer = file.with_name("answer")
-    command = ["curl", "-sS", "--fail", "--noproxy", "*", "-H", "Accept: text/csv", "-H", "Expect:", "-o", answer]
+    accept = "Accept: text/csv" if path == "/proba" else "Accept: application/json"
+    command = ["curl", "-sS", "--fail", "--noproxy", "*", "-H", accept, "-H", "Expect:", "-o", answer]
     return float(subprocess.check_output([*command, "-w", "%{time_total}", *form, str(client.base_url.join(path))]))
 
 
 def races(ours, theirs, file):
+    """Both sides validate as oddsmith does by default, and each figure is the median run."""
     what, both = f"{int(file.stem):,} rows of {'CSV' if file.suffix == '.csv' else 'Parquet'}", (ours, theirs)
-    fields = {"name": "m", "target": "y", "validation": "null"}
-    runs = range(3 if int(file.stem) > 100_000 else 30)
-    times = [min(upload(client, "/train", file, **fields) for _ in runs) for client in both]
-    row(f"Upload to stored model, {what}", times[0], "FastAPI + pandas + scikit-learn", times[1], "2× / 4×")
+    runs = range(3 if int(file.stem) > 100_000 else 15)
+    times, areas = [], []
+    for client in both:
+        times.append(median(upload(client, "/train", file, name="m", target="y") for _ in runs))
+        areas.append(json.loads(file.with_name("answer").read_text())["validation"]["roc_auc"])
+    assert abs(areas[0] - areas[1]) < 0.01
+    row(f"Upload to validated and stored model, {what}", times[0], PEER, times[1], "2× / 4×")
     times, tables = [], []
     for client in both:
-        times.append(min(upload(client, "/proba", file, model="m") for _ in runs))
-        tables.append(pd.read_csv(file.with_name("answer"))["probability_1"])
+        times.append(median(upload(client, "/proba", file, model="m") for _ in runs))
+        tables.append(pl.read_csv(file.with_name("answer"))["probability_1"].to_numpy())
     assert largest_difference(*tables) < 1e-5
-    row(f"Upload to scored file, {what}", times[0], "FastAPI + pandas + scikit-learn", times[1], "2× / 4×")
+    row(f"Upload to scored file, {what}", times[0], PEER, times[1], "2× / 4×")
+
+
+def written_columns(folder, rows):
+    """Reading and typing one column of amounts or dates, beside one of plain numbers. In this process."""
+    random = np.random.default_rng(0)
+    amounts = random.lognormal(7, 1, rows).round(2)
+    moments = pl.Series(random.integers(1_400_000_000, 1_700_000_000, rows) * 1_000).cast(pl.Datetime("ms"))
+    columns = {
+        "1234.5": amounts,
+        "$1,234.50": [f"${amount:,.2f}" for amount in amounts],
+        "12.35%": [f"{amount / 100:.2f}%" for amount in amounts],
+        "2024-01-31": moments.dt.date(),
+        "1/31/2024": moments.dt.to_string("%-m/%-d/%Y"),
+        "2024-01-31 09:30:00": moments.dt.to_string("%F %T"),
+    }
+    file, labels = folder / "column.csv", random.integers(2, size=rows)
+    for example, cells in columns.items():
+        pl.DataFrame({"x": cells, "y": labels}).write_csv(file)
+        seconds, _ = best_time(lambda: prepare(read_file(file, Hints(target="y")), Spec(target="y"), Limits()))
+        print(f"| A CSV column of {rows:,} cells such as `{example}`, read and typed | {duration(seconds)} |")
 
 
 def peak_memory(folder, file):
@@ -95,6 +126,7 @@ def main():
             for file in files:
                 races(server.client, theirs, file)
         print("\n### Without a peer\n\n| What | Figure |\n|---|--:|")
+        written_columns(folder, 1_000_000)
         with Server(folder, model_cache=1) as server:
             small = as_frame(*make_data(500, 6, 2)).to_dict("list")
             seconds, _ = best_time(lambda: train(server.client, "s", small))

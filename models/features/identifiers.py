@@ -14,9 +14,13 @@ _IDENTIFIER = re.compile(
     r"(?i:|id|uuid|guid|index|row_?(names?|id)|unnamed: \d+|.*[_ .-](id|uuid)|id[_ .-].*)|.*[a-z0-9]I[dD]"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|#")
-_COUNTER_WORDS = {"no", "nr", "nbr", "num", "number", "#", "sno", "row", "obs", "serial", "seq", "idx", "key"}
-_COUNTER_ENDINGS = ("NUM", "NUMBER", "number", "rownum", "ID")
-_CODE_WORDS = {"code", "id", "zip", "zipcode", "postcode", "postalcode", "pincode", "plz", "fips"}
+_COUNTER_WORDS = {"no", "nr", "nbr", "#", "sno", "idno", "row", "obs", "serial", "seq", "idx", "key"}
+_COUNTER_ENDINGS = ("num", "number", "id")
+_CODE_WORDS = {"zip", "plz", "fips"}
+_CODE_ENDINGS = ("code", "id")
+_NO_IDS = re.compile(r"(.*a|.{3,}o|vo|ac|lip|hum|flu|liqu|sol|(in)?val|gr|hybr|b|k|m|cov|rap)id")
+"""Words such as paid, acid and humid, beside caseid and GEOID."""
+
 _ROW_NUMBERS = re.compile(r"X(\.\d+)?|\.\.\.\d+|level_0")
 """What R and pandas call a column of row numbers that was saved without a name and read again."""
 
@@ -39,8 +43,7 @@ def tells_rows_apart(column: Column, used: Bools) -> bool:
 
 def is_counter(name: str, numbers: Floats) -> bool:
     """Whether these are distinct whole numbers under a name such as RowNumber or S.No."""
-    words = _words(name)
-    is_named = bool(_COUNTER_WORDS.intersection(words[-1:])) or name.endswith(_COUNTER_ENDINGS)
+    is_named = _ends_in(name, _COUNTER_WORDS, _COUNTER_ENDINGS)
     if not (is_named or _ROW_NUMBERS.fullmatch(name)):
         return False
     whole = _whole(numbers)
@@ -51,8 +54,7 @@ def is_counter(name: str, numbers: Floats) -> bool:
 
 def is_named_code(name: str, numbers: Floats) -> bool:
     """Whether these are whole numbers that repeat, under a name such as zip or store_code."""
-    words = _words(name)
-    if not _CODE_WORDS.intersection(words[-1:]) or words[-2:] == ["of", "code"]:  # Not lines_of_code.
+    if not _ends_in(name, _CODE_WORDS, _CODE_ENDINGS):
         return False
     whole = _whole(numbers)
     return whole is not None and (len(np.unique(whole)) < len(whole) or len(whole) > MANY_LEVELS)
@@ -66,9 +68,12 @@ def has_long_integers(column: Column, numbers: Floats, used: Bools) -> bool:
     return all(text.lstrip("+-").isdigit() for text in texts) and len(texts) > len(np.unique(numbers[long]))
 
 
-def _words(name: str) -> list[str]:
-    """The words of store_code, StoreCode or S.No, in lower case."""
-    return [word.lower() for word in _WORD.findall(name)]
+def _ends_in(name: str, whole_words: set[str], endings: tuple[str, ...]) -> bool:
+    """Whether the last word of a name such as store_code, StoreCode or S.No is one of these, or ends so."""
+    *others, last = ["", "", *map(str.lower, _WORD.findall(name))]
+    if _NO_IDS.fullmatch(last) or others[-1] in ("of", "per", "in", "by"):  # As in lines_of_code or income_per_zip.
+        return False
+    return last in whole_words or last.endswith(endings)
 
 
 def _whole(numbers: Floats) -> Floats | None:

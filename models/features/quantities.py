@@ -16,8 +16,9 @@ from models.features.feature import Feature
 from models.features.types import count_cells, refuse_cells
 from models.tables.cells import LEADING_ZERO, NUMBER_GAP_WORDS, Label, Matcher, is_gap, loose_spelling, to_number
 from models.tables.columns import Column, as_coded, cells_at, file_marks, matching, sample, take
-from models.tables.dates import YEAR_LAST, Order, is_date
+from models.tables.dates import YEAR_LAST, Order, is_date, orders_shown
 from models.tables.numbers import (
+    CLOCK,
     OTHER_MARK,
     PERCENT,
     Marks,
@@ -26,6 +27,7 @@ from models.tables.numbers import (
     is_unit,
     take_apart,
     telling_pattern,
+    to_hours,
 )
 from models.tables.values import Values, orders_in, plain_numbers, settle_mark
 
@@ -34,6 +36,8 @@ FEW_VALUES = 20
 
 _FEW_WORDS = 3  # Such as "refused" and "don't know". With more, the column may be text that holds some numbers.
 _STRAY_SHARE = 0.2
+_SURELY_TEXT = 0.9
+_DIGIT = re.compile(r"\d")
 _GAP_CODES = frozenset(1.0 - 10**digits for digits in range(2, 16))
 _BOUND = re.compile(
     r"([<>≤≥]|over|under).*\d.*|.*\d ?\+.*|\D?\d[\d.,]* ?(-|–|to) ?\D?\d.*|.*\d.* (or|and) \w+", re.IGNORECASE
@@ -65,12 +69,15 @@ class QuantityReader:
         if plain := self._plain():
             return plain
         cells = self._sample()
-        if not self.is_number and _is_mostly_words(cells):
+        if self.is_number or not cells:
+            return self._numbers(cells)
+        figures = [cell for cell in cells if not isinstance(cell, str) or _DIGIT.search(cell)]
+        numbers = sum(map(_is_number, figures))
+        dates = 0 if numbers == len(figures) else sum(map(is_date, figures))
+        # Where nearly all of many cells are words, a million names need not be read one by one.
+        if not numbers + dates or len(cells) - numbers - dates > max(2 * FEW_VALUES, _SURELY_TEXT * len(cells)):
             return None
-        dates = sum(map(is_date, cells))
-        if not self.is_number and dates > sum(map(_is_number, cells)):
-            return self._dates()
-        return self._numbers(cells) if self.is_number or not cells or any(map(_is_number, cells)) else None
+        return self._dates(cells) if dates > numbers else self._numbers(cells)
 
     def _plain(self) -> Quantity | None:
         numbers = plain_numbers(self.column)
@@ -112,7 +119,7 @@ class QuantityReader:
         if not (self.is_number or sign) and len(self._rows(LEADING_ZERO)):
             return None
         mark, unclear = settle_mark(self.column, file_marks(self.column) or Marks())
-        points_group = mark == "," and len(self._rows("[.]")) > 0
+        points_group = mark == "," and ("." in "".join(map(str, cells)) or len(self._rows("[.]")) > 0)
         feature = self._feature(Notation(sign=sign, mark=mark, points_group=points_group))
         numbers, words = self._read(feature)
         if not sign and len(words) and (sign := _usual_sign(sample(self.column, words), units=False)):
@@ -154,7 +161,7 @@ class QuantityReader:
     def _check_marks(self, notation: Notation, words: Ints, unclear: Ints) -> None:
         other = OTHER_MARK[notation.mark]
         # Beside decimal commas a plain 1.5 can be read, so it is not among the words.
-        suspects = self._rows(telling_pattern(".")) if notation.points_group else words
+        suspects = self._rows(telling_pattern(".")) if notation.points_group and not notation.sign else words
         amounts = map(take_apart, cells_at(self.column, suspects[:1000]))
         odd = [row for row, amount in zip(suspects, amounts, strict=False) if amount and not amount.fits(notation.mark)]
         if odd:
@@ -170,7 +177,7 @@ class QuantityReader:
             if any(amount and is_currency(amount.sign) for amount in amounts):
                 fault = f"is in another currency than the column's {quote(notation.sign)}"
                 raise self._refusal(words, fault, "Convert them to one currency, or list the column in 'exclude'.")
-        if notation.sign == PERCENT:
+        if notation.sign == PERCENT and (np.abs(numbers) > 1).any():
             signed = matching(self.column, PERCENT)
             largest = np.nanmax(np.abs(numbers), where=signed, initial=1)
             if len(bare := np.flatnonzero(self.used & ~signed & (np.abs(numbers) > largest))):
@@ -179,19 +186,26 @@ class QuantityReader:
 
     # Dates
 
-    def _dates(self) -> Quantity | None:
-        feature = Feature(name=self.name, is_date=True, date_order=self._order(), gaps=self.gaps)
+    def _dates(self, cells: list[Any]) -> Quantity | None:
+        # A cell that shows the other order is not read, so the whole column is searched only if one is left over.
+        feature = self._date_feature(next(iter(orders_shown(cells)), None))
         days, words = self._read(feature)
+        if len(words) and (order := self._order()) != feature.date_order:
+            feature = self._date_feature(order)
+            days, words = self._read(feature)
         if not len(words):
             return Quantity(feature, days)
         undecided = np.intersect1d(words, self._rows(YEAR_LAST)) if feature.date_order is None else words[:0]
         if any(map(is_date, sample(self.column, undecided))):
             fault = "could have the day or the month first, and no cell of the column shows which"
             raise self._refusal(undecided, fault, "Set 'date_order' to 'dmy' or 'mdy'.")
-        cells = as_coded(take(self.column, words)).values
-        if self._distinct(days) > FEW_VALUES and self._are_strays(days, words, cells):
+        others = as_coded(take(self.column, words)).values
+        if self._distinct(days) > FEW_VALUES and self._are_strays(days, words, others):
             raise self._refusal(words, "is not a date, as the rest of the column is", _GAP_REMEDY)
         return None
+
+    def _date_feature(self, order: Order | None) -> Feature:
+        return Feature(name=self.name, is_date=True, date_order=order or self.date_order, gaps=self.gaps)
 
     def _order(self) -> Order | None:
         """The order of day and month that the cells show, or else the request gives."""
@@ -210,7 +224,7 @@ def gap_codes(numbers: Floats) -> list[Label]:
 
 
 def _is_number(cell: Any) -> bool:
-    return to_number(cell) is not None or take_apart(cell) is not None
+    return to_number(cell) is not None or take_apart(cell) is not None or to_hours(cell) is not None
 
 
 def _is_bound(cell: Any) -> bool:
@@ -224,15 +238,10 @@ def _is_rival(word: Any, notation: Notation) -> bool:
     return amount is not None and (amount.sign in ("", notation.sign) or is_currency(amount.sign))
 
 
-def _is_mostly_words(cells: list[Any]) -> bool:
-    """Spares reading a million names one by one."""
-    words = sum(not (_is_number(cell) or is_date(cell)) for cell in cells)
-    return words == len(cells) > 0 or words > max(2 * FEW_VALUES, 0.9 * len(cells))
-
-
 def _usual_sign(cells: list[Any], *, units: bool = True) -> str:
-    """The commonest currency or percent sign, or the unit that most of the numbers have."""
+    """The commonest currency or percent sign, or the unit that most of the numbers have. A time counts as one."""
     signs = Counter(amount.sign for amount in map(take_apart, cells) if amount and amount.sign)
+    signs.update(CLOCK for cell in cells if to_hours(cell) is not None)
     sign = min(signs, key=lambda sign: (-signs[sign], sign), default="")
     if is_unit(sign) and not (units and signs[sign] > sum(map(_is_number, cells)) / 2):
         return ""

@@ -81,10 +81,11 @@ def with_types(labels: list[Label]) -> list[Label]:
     if set(lowered) <= BOOLEANS.keys() and len(set(lowered)) == len(labels):
         return [BOOLEANS[text] for text in lowered]
     try:
-        numbers: list[Label] = [float(text) if "." in text else int(text) for text in texts]
+        numbers = [float(text) if "." in text else int(text) for text in texts]
     except ValueError:
         return labels
-    return numbers if list(map(repr, numbers)) == texts else labels
+    are_exact = list(map(repr, numbers)) == texts and all(abs(number) < EXACT_INTEGERS for number in numbers)
+    return [*numbers] if are_exact else labels
 
 
 def in_order(labels: Iterable[Label]) -> list[Label]:

@@ -44,6 +44,7 @@ _DATE_FIELDS = {
 _SHAPES = {re.compile(shape.replace("WORD", "[A-Za-z]{3,9}")): fields for shape, fields in _DATE_FIELDS.items()}
 _PART = re.compile("9+|[A-Za-z]+")
 _TIME = re.compile(r"(,? +|T|:)99?:99(:99)?(\.9+)?(?:( ?)([AP]M))?(?:( ?)(?:(UTC|GMT)|(Z|[+-]99:?99)))?$", re.I)
+_PERIOD = re.compile(r"(\d{4})[- ]?(?:Q([1-4])|W(\d\d))", re.ASCII | re.IGNORECASE)
 _SEPT = re.compile(r"\bSept\b")
 
 
@@ -56,6 +57,8 @@ def to_days(cell: Any, order: Order | None) -> float | None:
     if _ISO.match(text):
         with contextlib.suppress(ValueError):
             return _days(datetime.fromisoformat(text))
+    if period := _PERIOD.fullmatch(text):
+        return _first_day(*period.groups())
     if order:
         return _read(text, order)
     readings = {_read(text, order) for order in (ORDERS if re.match(YEAR_LAST, text) else ORDERS[:1])} - {None}
@@ -101,6 +104,15 @@ def _read(text: str, order: Order) -> float | None:
     if "%y" in layout and moment.year > LAST_SHORT_YEAR:
         moment = moment.replace(year=moment.year - 100)
     return _days(moment)
+
+
+def _first_day(year: str, quarter: str | None, week: str) -> float | None:
+    """Of a quarter or an ISO week, as in 2024 Q1 and 2024-W09."""
+    with contextlib.suppress(ValueError):
+        if quarter:
+            return _days(datetime(int(year), 3 * int(quarter) - 2, 1))
+        return _days(datetime.fromisocalendar(int(year), int(week), 1))
+    return None
 
 
 def _days(moment: datetime) -> float:

@@ -17,6 +17,9 @@ Mark: TypeAlias = Literal[".", ","]
 
 OTHER_MARK: dict[Mark, Mark] = {".": ",", ",": "."}
 PERCENT = "%"
+CLOCK = ":"
+"""The sign of a time of day or a duration, such as 9:30, which is 9.5."""
+
 SPACERS = " \u00a0\u202f\u2009'’"
 """These group thousands under either mark."""
 
@@ -49,6 +52,7 @@ _PARTS = re.compile(
     (?P<space>\s*) (?P<suffix>[^-+()0-9.,\s][^()\s]{{0,15}})? (?P<last>\)?)""",
     re.VERBOSE,
 )
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.ASCII | re.IGNORECASE)
 _NEGATIVE = {"": False, "+": False, "-": True, "()": True}
 """By what stands around the digits. Accountants write (2) or 2- for -2."""
 
@@ -101,6 +105,16 @@ def _is_currency_code(prefix: str, digits: str) -> bool:
     return len(prefix) == 3 and prefix.isupper() and prefix.isalpha() and digits[-3:-2] in OTHER_MARK
 
 
+def to_hours(cell: Any) -> float | None:
+    """A time such as 9:30 or 2:15:00 PM, in the unit of its first part."""
+    time = _CLOCK.fullmatch(cell.strip()) if isinstance(cell, str) else None
+    if time is None:
+        return None
+    hours, minutes, seconds, half = time.groups("")
+    whole = int(hours) % 12 + 12 * (half.upper() == "P") if half else int(hours)
+    return whole + float(minutes) / 60 + float(seconds or 0) / 3600
+
+
 def marks_shown(cells: Iterable[Any]) -> set[Mark]:
     """The decimal marks that some of these cells cannot be read without."""
     marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
@@ -125,7 +139,7 @@ class Notation(Checked):
     model_config = ConfigDict(frozen=True)
 
     sign: str = Field("", max_length=20)
-    """The currency, percent sign or unit that a cell may have."""
+    """The currency, percent sign or unit that a cell may have, or a colon for times."""
     mark: Mark = "."
     """The decimal mark."""
     points_group: bool = False
@@ -143,6 +157,8 @@ class Notation(Checked):
         plain = to_number(cell)
         if plain is not None and not (self.points_group and isinstance(cell, str) and math.isfinite(plain)):
             return plain
+        if self.sign == CLOCK:
+            return to_hours(cell)
         amount = take_apart(cell)
         if amount is None or not amount.fits(self.mark):
             return plain

@@ -8,6 +8,7 @@ import math
 import os
 from collections import Counter
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ from models.tables.numbers import OTHER_MARK, PERCENT, SPACERS, Marks, Notation,
 
 _MICROSECONDS_A_DAY = 86_400_000_000
 _MOST_FORMATS = 3
-_YEAR_1000 = -354_285  # In days. polars takes 24 for a year of four digits.
+_EPOCH = date(1970, 1, 1)
+_YEAR_1000 = (date(1000, 1, 1) - _EPOCH).days  # polars would take 24 for a year of four digits.
+_AFTER_SHORT_YEARS = (date(LAST_SHORT_YEAR + 1, 1, 1) - _EPOCH).days
+_CENTURY = 36_525  # The days from any date in 1930 to 1969 to the same a hundred years on.
 
 # Otherwise polars refuses a whole file for one column whose zone is an offset, such as +05:30. See `_known_zone`.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
@@ -38,8 +42,12 @@ class SeriesColumn(Packed):
         return len(self.series)
 
     @functools.cached_property
+    def _factors(self) -> tuple[pl.Series, Ints]:
+        return factorize(self.series)
+
+    @functools.cached_property
     def _coded(self) -> Coded:
-        distinct, codes = factorize(self.series)
+        distinct, codes = self._factors
         return Coded(plain(distinct).to_list(), codes)
 
     def coded(self) -> Coded:
@@ -57,46 +65,59 @@ class SeriesColumn(Packed):
     def usual_numbers(self, notation: Notation) -> Floats:
         if self.series.dtype != pl.String:
             return np.full(len(self), np.nan)
-        if not notation.sign and notation.mark == "." and not self.series.str.contains(",", literal=True).any():
-            return self._evaluate(pl.first().str.strip_chars(" ").cast(pl.Float64, strict=False))
-        return self._evaluate(_amounts(notation))
+        typical = "".join(cell.strip().removesuffix(notation.sign).strip() for cell in sample(self) if cell)
+        groupers = [mark for mark in OTHER_MARK[notation.mark] + SPACERS if mark in typical]
+        if notation.sign or notation.mark == "," or groupers:
+            return _amounts(self.series, notation, groupers)
+        return _floats(self.series.str.strip_chars(" "))
 
     def usual_days(self, order: Order | None) -> Floats:
         if self.series.dtype != pl.String:
-            return self._evaluate(pl.first().dt.epoch("us")) / _MICROSECONDS_A_DAY
-        texts = [cell for cell in sample(self) if cell]
-        formats = Counter(_sure_format(text, order) for text in texts)
-        days = np.full(len(self), np.nan)
-        for layout, _ in formats.most_common(_MOST_FORMATS):
-            if layout:
-                days = np.fmax(days, self._evaluate(_microseconds(layout)) / _MICROSECONDS_A_DAY)
-        days[days < _YEAR_1000] = np.nan
-        return days
-
-    def _evaluate(self, numbers: pl.Expr) -> Floats:
-        return self.series.to_frame().select(numbers.cast(pl.Float64)).to_series().to_numpy(writable=True)
+            return _floats(self.series.dt.epoch("us")) / _MICROSECONDS_A_DAY
+        formats = Counter(_sure_format(cell.strip(), order) for cell in sample(self) if cell)
+        layouts = [layout for layout, _ in formats.most_common(_MOST_FORMATS) if layout]
+        # Whole days repeat, so each is read once.
+        texts, rows = (self.series, slice(None)) if "%M" in "".join(layouts) else self._factors
+        texts = texts.str.strip_chars(" ") if (texts < "!").any() else texts
+        days = np.full(len(texts), np.nan)
+        for layout in layouts:
+            np.fmax(days, _days(texts, layout), out=days)
+        return days[rows]
 
 
 def pack(texts: list[str | None]) -> SeriesColumn:
     return SeriesColumn(pl.Series("cell", texts, pl.String))
 
 
-def _amounts(notation: Notation) -> pl.Expr:
-    """Cells such as -1,234.5, $12, ($12) and 12 kg as numbers."""
+def _floats(series: pl.Series) -> Floats:
+    return series.cast(pl.Float64, strict=False).to_numpy(writable=True)
+
+
+def _amounts(cells: pl.Series, notation: Notation, groupers: list[str]) -> Floats:
+    """Cells such as -1,234.5, $12, ($12) and 12 kg as numbers. Only `groupers` are expected between thousands."""
     digits, sign = digits_pattern(notation.mark), pl.escape_regex(notation.sign)
     forms = [f"-?{digits}", rf"\({digits}\)"]
     if is_unit(notation.sign):
         forms.append(f"-?{digits} {sign}")
-    elif sign:
+        text = cells.str.strip_suffix(f" {notation.sign}").str.strip_chars(" -()")
+    else:
         signed = f"(?:{sign} ?{digits}|{digits}[ \u00a0]?{sign})"
-        forms += [f"-?{signed}", rf"\({signed}\)", f"{sign} ?-{digits}"]
-    changes = dict.fromkeys([OTHER_MARK[notation.mark], ")", *SPACERS], "") | {"(": "-", notation.mark: "."}
-    if notation.sign:
-        changes[notation.sign] = "e-2" if notation.sign == PERCENT else ""
-    is_usual = pl.first().str.contains(f"^ *(?:{'|'.join(forms)}) *$")
-    if notation.mark == "," and not notation.points_group:
-        is_usual &= ~pl.first().str.contains(".", literal=True)
-    return pl.when(is_usual).then(pl.first().str.replace_many(changes).cast(pl.Float64, strict=False))
+        forms += [f"-?{signed}", rf"\({signed}\)", f"{sign} ?-{digits}"] if sign else []
+        text = cells.str.strip_chars(f" \u00a0-(){notation.sign}")
+    is_usual = cells.str.contains(f"^ *(?:{'|'.join(forms)}) *$")
+    if notation.mark == "," and not (notation.points_group and "." in groupers):
+        is_usual &= ~cells.str.contains(".", literal=True)
+
+    for grouper in groupers:
+        text = text.str.replace_all(grouper, "", literal=True)
+    if notation.mark == ",":
+        text = text.str.replace(",", ".", literal=True)
+    if notation.sign == PERCENT:
+        text = (text + "e-2").zip_with(cells.str.contains(PERCENT, literal=True).fill_null(False), text)
+    numbers = _floats(text)
+    numbers[~is_usual.fill_null(False).to_numpy()] = np.nan
+    is_negative = cells.str.contains("[-(]").fill_null(False).to_numpy()
+    return np.negative(numbers, out=numbers, where=is_negative)
 
 
 def _sure_format(text: str, order: Order | None) -> str | None:
@@ -105,13 +126,14 @@ def _sure_format(text: str, order: Order | None) -> str | None:
     return formats.pop() if len(formats) == 1 else None
 
 
-def _microseconds(layout: str) -> pl.Expr:
-    """Cells in one of `strptime`'s formats as time since 1970."""
+def _days(texts: pl.Series, layout: str) -> Floats:
+    """Cells in one of `strptime`'s formats as days since 1970."""
     in_polars = layout.replace(".%f", "%.f").replace("%z", "%#z")
-    moment = pl.first().str.to_datetime(in_polars, time_unit="us", strict=False, cache="%M" not in layout)
+    microseconds = _floats(texts.str.to_datetime(in_polars, time_unit="us", strict=False, cache=False).dt.epoch("us"))
     if "%y" in layout:
-        moment = pl.when(moment.dt.year() > LAST_SHORT_YEAR).then(moment.dt.offset_by("-100y")).otherwise(moment)
-    return moment.dt.epoch("us")
+        microseconds[microseconds >= _AFTER_SHORT_YEARS * _MICROSECONDS_A_DAY] -= _CENTURY * _MICROSECONDS_A_DAY
+    days = microseconds / _MICROSECONDS_A_DAY
+    return np.where(days < _YEAR_1000, np.nan, days)
 
 
 def column_from_series(series: pl.Series) -> Column:

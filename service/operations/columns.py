@@ -10,7 +10,7 @@ import numpy as np
 
 from models.arrays import Bools
 from models.errors import InvalidInputError, LimitError, shortened
-from models.features.feature import GAP
+from models.features.feature import GAP, FeatureType
 from models.features.feature_reader import FeatureReader, Typed
 from models.features.notes import reading_notes
 from models.features.target import is_obvious_pair, read_labels, read_weights
@@ -19,6 +19,7 @@ from models.spec import Limits, Spec
 from models.tables.cells import Label, is_gap
 from models.tables.columns import Column, as_coded, cells_at
 from models.tables.table import Table, clean_name
+from models.tables.values import plain_numbers
 from models.terms.request import resolve_formula
 from service.formats.payload import Payload
 from service.formats.replies import Reply
@@ -97,7 +98,7 @@ def _describe(reader: FeatureReader, name: str, used: Bools, job: Reason | None,
     distinct, gaps = _count(column, typed)
     return ColumnLine(
         name=name,
-        type=typed.feature.type if typed else "category" if reason in ("identifier", "target") else None,
+        type=typed.feature.type if typed else _rough_type(column, reason),
         used=reason is None,
         reason=reason,
         detail=None if reason is None else faults.get(name) or _DETAILS[reason],
@@ -117,6 +118,13 @@ def _noting(table: Table, name: str, faults: dict[str, str]) -> Iterator[None]:
             yield
     except (InvalidInputError, LimitError) as error:
         faults[name] = error.detail
+
+
+def _rough_type(column: Column, reason: Reason | None) -> FeatureType | None:
+    """The type of a column that was not read to the end."""
+    if reason in ("empty_column", "invalid_data"):
+        return None
+    return "category" if plain_numbers(column) is None else "number"
 
 
 def _count(column: Column, typed: Typed | None) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from models.account.notes import Note
 from models.features.feature import FeatureType
 from models.spec import Spec
 from models.tables.cells import Label
-from service.schemas.fields import DATA, SOURCE, Data, Name, Upload
+from service.schemas.fields import DATA, SOURCE, Data, Upload
 
 Reason: TypeAlias = Literal["target", "weights", "cluster", "excluded", "identifier", "empty_column", "invalid_data"]
 
@@ -19,7 +19,7 @@ class ColumnsRequest(Upload, Spec):
 
     data: Data = Field(None, description=DATA)
     source: str | None = Field(None, description=SOURCE)
-    name: Name | None = None
+    name: str | None = None
     """Passed over."""
     promote: bool | None = None
     """Passed over."""

@@ -180,8 +180,8 @@ def _plain_numbers(columns: list[pl.Series], with_points: bool) -> dict[str, Flo
 
 
 def _text_column(text: pl.Series, marks: Marks, na_is_gap: bool) -> SeriesColumn:
-    is_empty = text.str.strip_chars().is_in(["", "NA"] if na_is_gap else [""]).fill_null(False)
-    return SeriesColumn(text.set(is_empty, None) if is_empty.any() else text, marks)
+    is_na = text.is_in(["NA", " NA"] if na_is_gap else []).fill_null(False)
+    return SeriesColumn(text.set(is_na, None) if is_na.any() else text, marks)
 
 
 def _untouched(text: pl.Series) -> pl.Series:
@@ -216,7 +216,8 @@ def _filled_pieces(grid: Grid, numeric: set[str]) -> Iterator[Piece]:
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
-    return (cells.str.strip_chars() == "").fill_null(True) if cells.dtype == pl.String else cells.is_null()
+    may_be_spaces = cells.dtype == pl.String and (cells < "!").any()
+    return (cells.str.strip_chars() == "").fill_null(True) if may_be_spaces else cells.is_null()
 
 
 def _has_cells(found: Gathered, key: str) -> bool:

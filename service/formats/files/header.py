@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 from statistics import median_high
 from typing import TypeAlias
 
@@ -33,10 +33,12 @@ def find_header(rows: Sequence[Row], expected: set[str]) -> int | None:
     if not widths:
         return None
     usual = _first_wide_row(rows, widths)
-    if not expected or count_expected(rows[usual], expected) == len(expected):
-        return usual
-    others = [at for at in widths if at < usual or _could_follow_titles(rows, widths, at)]
-    return max([usual, *others], key=lambda at: count_expected(rows[at], expected))
+    best, most = usual, count_expected(rows[usual], expected)
+    for at in widths if most < len(expected) else ():
+        count = count_expected(rows[at], expected)
+        if count > most and (at < usual or _could_follow_titles(rows, widths, at)):
+            best, most = at, count
+    return best
 
 
 def _first_wide_row(rows: Sequence[Row], widths: dict[int, int]) -> int:
@@ -74,7 +76,7 @@ def refuse_data_as_header(header: Row, body: Sequence[Row], expected: set[str], 
     are_labels = _are_numbered_labels(figures) or count_expected(figures, expected) == len(figures) > 1
     alike = 0
     for cell, below in zip(header, zip_longest(*body, fillvalue=""), strict=False):
-        values = [value for value in below if not is_gap(value, NUMBER_GAP_WORDS)][:_CELLS_JUDGED]
+        values = list(islice((value for value in below if not is_gap(value, NUMBER_GAP_WORDS)), _CELLS_JUDGED))
         if is_gap(cell, NUMBER_GAP_WORDS) or not values:
             continue
         if is_figure(cell):

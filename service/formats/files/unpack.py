@@ -35,20 +35,13 @@ def gunzip(path: Path, scratch: Path, hints: Hints) -> Path:
 def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
     """`path` if it is UTF-8, or else `scratch` with the same text."""
     content = path.read_bytes()
-    encoding = hints.encoding or _detect(content)
-    if encoding is None:
-        raise unreadable(f"The file is not a table in a known format. Send {FORMATS}.")
-    if not hints.encoding and encoding in ("ascii", "utf-8"):
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
+    encoding = hints.encoding or found or "utf-8"
+    if found == encoding and found in ("ascii", "utf-8"):
         return path
     try:
         scratch.write_bytes(content.decode(encoding).encode())
     except (ValueError, LookupError):
-        detail = f"The file cannot be read as {quote(encoding)}. Save it as UTF-8, or name its 'encoding'."
-        raise unreadable(detail) from None
+        fault = f"The file is not text in {quote(encoding)}, nor in a known format."
+        raise unreadable(f"{fault} Name its 'encoding', or send {FORMATS}.") from None
     return scratch
-
-
-def _detect(content: bytes) -> str | None:
-    known = _UNICODE + _CODE_PAGES
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=known, no_match_encoding=None)
-    return found["encoding"]

@@ -3,6 +3,7 @@ import datetime as dt
 import io
 
 import numpy as np
+import openpyxl
 import polars as pl
 
 from models.tables.columns import Coded
@@ -73,3 +74,34 @@ def test_typed_columns_stay_typed_in_arrow_and_become_text_in_csv(read):
 def test_no_rows(read):
     results = {"prediction": Coded(["a"], np.empty(0, np.int32))}
     assert written(read("id\n", keep=["id"]), ["id"], results) == b"id,prediction\n"
+
+
+def for_spreadsheet(source):
+    out = io.BytesIO()
+    return write_table(out, "text/csv", source, source.names, RESULTS, spreadsheet=True), out.getvalue()
+
+
+def test_a_text_file_goes_back_as_its_excel_wrote_it(read):
+    _, content = for_spreadsheet(read("Größe;b\n1,5;007\n2;=1\n".encode("cp1252"), keep=True))
+    assert content.decode().splitlines()[:2] == [
+        "\ufeffGröße;b;prediction;probability_yes;problem",
+        "1,5;007;yes;0,1;",
+    ]
+
+
+def test_a_workbook_goes_back_as_a_workbook_whose_text_stays_text(read, workbook):
+    source = read(workbook(data=[["a", "b", "c"], [1.5, "007", "1" * 17], [2, "+A1", "2" * 17]]), keep=True)
+    kind, content = for_spreadsheet(source)
+    sheet = openpyxl.load_workbook(io.BytesIO(content)).active
+    assert kind.endswith(".sheet")
+    assert list(sheet.values)[1:] == [
+        (1.5, "007", "1" * 17, "yes", 0.1, None),
+        (2, "+A1", "2" * 17, None, None, "No, not that."),
+    ]
+
+
+def test_pieces_follow_one_another(read):
+    pieces = [{"p": np.array([0.1]), "problem": [None]}, {"p": np.array([0.2]), "problem": ["bad"]}]
+    source = read("id\na\nb\n", keep=True)
+    assert written(source, ["id"], pieces) == b"id,p,problem\na,0.1,\nb,0.2,bad\n"
+    assert pl.read_ipc_stream(written(source, ["id"], pieces, ARROW)).rows() == [("a", 0.1, None), ("b", 0.2, "bad")]

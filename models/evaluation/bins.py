@@ -11,6 +11,7 @@ import numpy as np
 
 from models.arrays import Floats, Ints
 from models.features.feature import MISSING_LEVEL, Feature, Frame, slots
+from models.parallel import spans
 
 EDGES = 9
 """Between ten deciles."""
@@ -19,7 +20,7 @@ OWN_BINS = 20
 OTHER_LEVELS, GAPS, UNSEEN, OUTSIDE = range(OWN_BINS, OWN_BINS + 4)
 LINE_WIDTH = OUTSIDE + 1
 
-_BLOCK_CELLS = 2**18  # Numbers are counted a block at a time, so that memory does not grow with the rows.
+_BLOCK_CELLS = 25_000  # Larger temporary arrays leave the cache, and are asked of the system anew each time.
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,7 @@ class Bins:
     def count_features(self, frame: Frame) -> Ints:
         """The counts of some rows, with an empty line for the score. NaN and the code -1 are gaps."""
         counts, numbers = self.empty(), len(self.baseline.edges)
-        block_rows = _BLOCK_CELLS // max(numbers, 1) + 1
-        for start in range(0, frame.rows if numbers else 0, block_rows):
-            block = frame.take(slice(start, min(start + block_rows, frame.rows)))
-            counts[:numbers] += _count_numbers(block.numbers, self.baseline.edges)
+        counts[:numbers] = _count_numbers(frame.numbers, self.baseline.edges, frame.rows)
         for line, (codes, bins) in enumerate(zip(frame.codes, self._level_bins, strict=True), numbers):
             counts[line] = np.bincount(bins.take(codes), minlength=LINE_WIDTH)
         return counts
@@ -81,17 +79,21 @@ class Bins:
         """The score's line, from classes × rows."""
         if self._positive is None:
             return np.bincount(self._class_bins.take(probabilities.argmax(axis=0)), minlength=LINE_WIDTH)
-        line: Ints = _count_numbers([probabilities[self._positive]], self.baseline.score_edges[None])[0]
+        scores = probabilities[self._positive]
+        line: Ints = _count_numbers([scores], self.baseline.score_edges[None], len(scores))[0]
         return line
 
 
-def _count_numbers(numbers: Floats | list[Floats], edges: Floats) -> Ints:
+def _count_numbers(numbers: Floats | list[Floats], edges: Floats, rows: int) -> Ints:
     """Comparing each value with each edge and counting the bits is quicker than searching or sorting."""
-    values = np.ascontiguousarray(numbers)
-    limits = np.column_stack([edges, np.full(len(edges), np.inf)])
-    is_at_or_under = values[:, None] <= limits[:, :, None]  # Features × limits × rows. A gap is under nothing.
-    up_to = np.bitwise_count(np.packbits(is_at_or_under, axis=2)).sum(axis=2, dtype=np.int32)
-    return lines_of_counts(up_to, values.shape[1])
+    limits = np.column_stack([edges, np.full(len(edges), np.inf)])[:, :, None]  # A gap is under none of them.
+    up_to = np.zeros(limits.shape[:2], np.int64)
+    for some_features in spans(len(edges), max(_BLOCK_CELLS // max(rows, 1), 1)):
+        values = np.ascontiguousarray(numbers[some_features])
+        for some_rows in spans(rows, _BLOCK_CELLS):
+            is_at_or_under = values[:, None, some_rows] <= limits[some_features]
+            up_to[some_features] += np.bitwise_count(np.packbits(is_at_or_under, axis=2)).sum(axis=2, dtype=np.int32)
+    return lines_of_counts(up_to, rows)
 
 
 def lines_of_counts(up_to: Ints, rows: int) -> Ints:

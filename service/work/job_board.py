@@ -1,1 +1,0 @@
-from service.jobs.board import JobBoard as JobBoard

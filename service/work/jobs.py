@@ -1,1 +1,0 @@
-from service.jobs.running import Jobs as Jobs

@@ -11,9 +11,10 @@ from models.arrays import Json
 from models.classifiers.linear import Linear
 from models.model import Model
 from models.spec import Limits
+from models.storage.checks import require
 from models.storage.checksum import FIELD, checksum
 from models.storage.equation import from_equation
-from models.storage.state import from_state, require, to_state
+from models.storage.state import from_state, to_state
 from models.storage.vetting import stays_finite
 
 _ALTERED = (

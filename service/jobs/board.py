@@ -9,10 +9,11 @@ import uuid
 from typing import Self
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from models.errors import InvalidInputError, OddsmithError, quote
 from service.errors import NotFoundError, StorageFullError, UnavailableError, UnreadableError, explained, problem
-from service.formats.json_text import dumps, loads
+from service.formats.json_text import loads
 from service.registry.store import Store
 from service.schemas.base import ProblemDetails
 from service.schemas.jobs import JobAnswer
@@ -120,5 +121,5 @@ def _key(job_id: str) -> str:
 
 
 def _stamped(record: JobRecord) -> bytes:
-    """The random part lets the store tell this write from a rival's."""
-    return dumps(record.plain() | {"updated": time.time(), "write": uuid.uuid4().hex})
+    """The random part lets the store tell this write from a rival's. NaN stays NaN, so that the record reads back."""
+    return to_json(record.plain() | {"updated": time.time(), "write": uuid.uuid4().hex}, inf_nan_mode="constants")

@@ -1,7 +1,6 @@
 """Training, importing and exporting. A child saves the model's file; the serving process commits it."""
 
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +22,6 @@ from service.operations.tables import training_table
 from service.registry.model_files import save_model
 from service.registry.publishing import Draft
 from service.registry.registry import Registry
-from service.registry.store import Store
 from service.schemas.models import ImportRequest, VersionRequest
 from service.schemas.training import TrainRequest
 from service.settings import Settings
@@ -32,8 +30,6 @@ if TYPE_CHECKING:
     from service.work.child import Parent
 
 _PARSED_JSON_GROWTH = 6
-_registry: Callable[[Store], Registry] = functools.cache(Registry)
-"""One for a child's life, so that each log is read once."""
 
 
 def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
@@ -49,7 +45,7 @@ def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
 def train(parent: "Parent", payload: Payload) -> Draft:
     settings = parent.settings
     request = checked_request(payload, settings)
-    succession = Succession(_registry(parent.store), request.name, request.promote)
+    succession = Succession(_registry(parent), request.name, request.promote)
     observer = training.Observer(progress=parent.progress, revise=succession.revise, classes=succession.check)
     with training_table(request, settings) as table:
         try:
@@ -66,7 +62,7 @@ def import_model(parent: "Parent", payload: Payload, folder: Path) -> Draft:
     _check_memory(payload.size * _PARSED_JSON_GROWTH, "model", "Train it on fewer rows.", parent.settings)
     request = parse_request(payload, ImportRequest)
     model = imported(_model_fields(request), parent.settings.limits)
-    succession = Succession(_registry(parent.store), request.name, request.promote)
+    succession = Succession(_registry(parent), request.name, request.promote)
     return _draft(parent, request.name, request.promote, succession.annotated(model))
 
 
@@ -75,7 +71,7 @@ def change_threshold(parent: "Parent", name: str, request: VersionRequest, folde
     model = with_threshold(loaded.model, request.threshold)
     message = f"This is version {loaded.version.number} with another threshold. It was not fitted again."
     model = model.with_notes([Note(code="threshold_changed", message=message)])
-    succession = Succession(_registry(parent.store), name, request.promote)
+    succession = Succession(_registry(parent), name, request.promote)
     return _draft(parent, name, request.promote, succession.annotated(model))
 
 
@@ -105,6 +101,12 @@ def _model_fields(request: ImportRequest) -> Json:
     if not isinstance(fields, dict):
         raise InvalidInputError("invalid_model", "'data' must be a file that holds an export or an equation.")
     return fields
+
+
+@functools.cache
+def _registry(parent: "Parent") -> Registry:
+    """One for a child's life, so that each log is read once."""
+    return Registry(parent.store)
 
 
 def _draft(parent: "Parent", name: str, promote: bool | None, model: Model) -> Draft:

@@ -8,8 +8,6 @@ from service.errors import DamagedError, NotFoundError
 from service.registry.entries import Entry, Version
 from service.schemas.models import Event
 
-__all__ = ["History", "Version", "entry_key"]
-
 
 def entry_key(key: str, number: int) -> str:
     return f"models/{key}/log/{number:08}.json"

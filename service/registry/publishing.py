@@ -7,10 +7,8 @@ import time
 from dataclasses import dataclass
 
 from models.account.account import Description
-from models.arrays import Json
 from service.errors import UnavailableError
 from service.monitoring.logs import event
-from service.registry import listing
 from service.registry.catalog import Catalog
 from service.registry.entries import Saved, Version
 from service.registry.going_live import hold_notes
@@ -80,15 +78,3 @@ class Publisher:
     def _changed(self, how: str, history: History, number: int | None) -> None:
         self._catalog.publish(history)
         event(logging.INFO, how, model=history.key, version=number, live=history.live)
-
-
-def describe(history: History, version: Version, description: Json) -> Json:
-    return model_answer(history, version, Description.parse(description)).plain()
-
-
-def headline(history: History, version: Version) -> Json:
-    return listing._line(history, version).plain()
-
-
-def list_models(registry: Registry) -> list[Json]:
-    return [line.plain() for line in listing.list_models(registry)]

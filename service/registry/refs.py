@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from models.errors import quote
 from service.errors import NotFoundError
-from service.schemas.names import NAME as NAME
+from service.schemas.names import NAME
 
 _REF = re.compile(rf"({NAME})(?:@([0-9]{{1,9}}))?")
 

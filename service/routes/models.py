@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Response
 from models.account.base import Answer
 from models.arrays import Json
 from models.errors import InvalidInputError, listing
+from models.storage.layout import State
 from models.storage.sql import DIALECTS
-from models.storage.state import State
 from service.formats.json_text import dumps
 from service.formats.payload import SMALL_BYTES
 from service.formats.replies import CSV, JSON, TEXT, Reply

@@ -1,9 +1,12 @@
 """Versions, the live pointer and the sweep, the same on every store."""
 
 import json
+import shutil
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -188,3 +191,13 @@ def test_a_damaged_entry_loses_no_file(registry, later):
     assert len(files(registry)) == 2
     assert newcomer.promote(NAME, 1).live == 1
     assert add(newcomer) == 3
+
+
+def test_a_log_of_format_1_has_a_history_and_guards_its_target(tmp_path):
+    shutil.copytree(Path(__file__).parents[2] / "samples" / "format-1" / "registry", tmp_path, dirs_exist_ok=True)
+    registry = Registry(open_store(str(tmp_path)))
+    events = [(each.event, each.version, bool(each.time)) for each in registry.history("history").events]
+    assert events == [*(("added", number, True) for number in (1, 2, 3)), ("promoted", 1, False), ("deleted", 2, False)]
+    assert {line.name: line.target for line in list_models(registry)}["logistic"] == "y"
+    with pytest.raises(ConflictError, match="predicts 'y'"):
+        registry.add("logistic", replace(save(registry), target="z"), None)

@@ -13,8 +13,7 @@ _CLASSES_SHOWN = 7
 _CANDIDATES_SHOWN = 3
 
 
-def model_text(answer: Json | ModelAnswer) -> str:
-    model = ModelAnswer.parse(answer)
+def model_text(model: ModelAnswer) -> str:
     before = [_heading(model), notes_section(model.notes)]
     after = [_leaderboard(model.leaderboard or []), *_validation(model.validation)]
     room = HEIGHT - height(*before, *after)

@@ -141,8 +141,7 @@ class Encoding:
 
     @functools.cached_property
     def _expansion(self) -> Expansion:
-        medians = [self.fills[index] if self.fills else 0.0 for index in self.numbers]
-        return Expansion(self.groups, self.centre, self._slots, medians)
+        return Expansion(self.groups, self.centre, self._slots, self.fills)
 
 
 def _cost(group: Group) -> int:

@@ -14,12 +14,14 @@ from models.terms.factors import ClampedPower, Factor, GapIndicator, LevelIndica
 from models.terms.groups import Group, combinations
 from models.terms.values import FeatureValues
 
+_LONG_ROWS = 2_048  # On columns this long, a call for each costs less than copying them all into one array.
+
 
 class Expansion:
     """Writes groups' terms, less their centres, into the rows of an array."""
 
-    def __init__(self, groups: Sequence[Group], centre: Floats, slots: list[int], medians: list[float]) -> None:
-        """`slots` are the features' places in a frame, and `medians` fill the gaps in its numbers."""
+    def __init__(self, groups: Sequence[Group], centre: Floats, slots: list[int], fills: list[float]) -> None:
+        """`slots` are the features' places in a frame, and `fills` stand in for their gaps."""
         singles: list[tuple[Factor, int]] = []
         products: list[tuple[list[Factor], int]] = []
         start = 0
@@ -30,69 +32,70 @@ class Expansion:
             else:
                 products.append((factors, start))
             start += group.width
-        self._singles = _Singles(singles, centre, slots)
-        self._products = _Products(products, centre, slots) if products else None
-        self._medians = np.array(medians)[:, None]
-        self._reads_numbers = any(isinstance(f, Power | GapIndicator) for group in groups for f in group.factors)
+        self._singles = _Singles(singles, centre, slots, fills)
+        self._products = _Products(products, centre, slots, fills) if products else None
 
     def write(self, values: FeatureValues, out: Floats) -> None:
-        numbers = filled = np.asarray(values.frame.numbers) if self._reads_numbers else _NO_NUMBERS
-        if values.frame.gaps and self._reads_numbers:
-            filled = np.where(np.isnan(numbers), self._medians, numbers)
-        self._singles.write(values, numbers, filled, out)
+        self._singles.write(values, out)
         if self._products:
-            self._products.write(values, numbers, filled, out)
-
-
-_NO_NUMBERS = np.empty((0, 0))
+            self._products.write(values, out)
 
 
 class _Singles:
     """Factors that stand alone, each with the row of its first term."""
 
-    def __init__(self, placed: list[tuple[Factor, int]], centre: Floats, slots: list[int]) -> None:
-        numbers: list[tuple[int, int]] = []
-        ranges: list[tuple[float, float]] = []
-        gaps: list[tuple[int, int]] = []
-        levels: list[tuple[int, int]] = []
-        codes: list[int] = []
-        self._others: list[tuple[Factor, slice, Floats]] = []
-        for factor, start in placed:
-            slot, span = slots[factor.feature], slice(start, start + factor.width)
-            if isinstance(factor, Power):
-                numbers.append((start, slot))
-                ranges.append((factor.low, factor.high) if isinstance(factor, ClampedPower) else (-np.inf, np.inf))
-            elif isinstance(factor, GapIndicator):
-                gaps.append((start, slot))
-            elif isinstance(factor, LevelIndicators):
-                levels += [(row, slot) for row in range(span.start, span.stop)]
-                codes += factor.codes
-            else:
-                self._others.append((factor, span, centre[span, None]))
-        self._numbers, self._gaps, self._levels = _Routes.of(numbers), _Routes.of(gaps), _Routes.of(levels)
-        self._centre = centre[[row for row, _ in numbers], None]
-        self._lows, self._highs = np.array(ranges).reshape(-1, 2).T[:, :, None]
-        self._clamps = bool(np.isfinite(self._lows).any())
-        self._codes = np.array(codes, np.int32)[:, None]
+    def __init__(self, placed: list[tuple[Factor, int]], centre: Floats, slots: list[int], fills: list[float]) -> None:
+        numbers = [(factor, row) for factor, row in placed if isinstance(factor, Power)]
+        self._numbers = _Routes.of([(row, slots[factor.feature]) for factor, row in numbers])
+        self._centres = centre[[row for _, row in numbers], None]
+        self._medians = np.array([fills[factor.feature] if fills else 0.0 for factor, _ in numbers])[:, None]
+        self._clamps = any(isinstance(factor, ClampedPower) for factor, _ in numbers)
+        self._lows, self._highs = np.array([_range(factor) for factor, _ in numbers]).reshape(-1, 2).T[:, :, None]
 
-    def write(self, values: FeatureValues, numbers: Floats, filled: Floats, out: Floats) -> None:
+        gaps = [(factor, row) for factor, row in placed if isinstance(factor, GapIndicator)]
+        self._gaps = _Routes.of([(row, slots[factor.feature]) for factor, row in gaps])
+
+        categories = [(factor, start) for factor, start in placed if isinstance(factor, LevelIndicators)]
+        self._levels = _Routes.of(
+            [(row, slots[factor.feature]) for factor, start in categories for row in range(start, start + factor.width)]
+        )
+        self._codes = np.array([code for factor, _ in categories for code in factor.codes], np.int32)[:, None]
+
+        spans = [(factor, slice(start, start + factor.width)) for factor, start in placed]
+        self._all_but_levels = [
+            (f, span, centre[span, None]) for f, span in spans if not isinstance(f, LevelIndicators)
+        ]
+        self._others = [each for each in self._all_but_levels if not isinstance(each[0], Power | GapIndicator)]
+
+    def write(self, values: FeatureValues, out: Floats) -> None:
+        frame, one_by_one = values.frame, self._others
+        if frame.rows >= _LONG_ROWS and isinstance(frame.numbers, list):
+            one_by_one = self._all_but_levels
+        elif self._numbers or self._gaps:
+            self._write_numbers(np.asarray(frame.numbers), frame.gaps, out)
+        if self._levels:
+            out[self._levels.rows] = np.asarray(frame.codes)[self._levels.slots] == self._codes
+        for factor, span, centre in one_by_one:
+            np.subtract(factor.expand(values), centre, out=out[span])
+
+    def _write_numbers(self, numbers: Floats, has_gaps: bool, out: Floats) -> None:
         if self._numbers:
-            linear = filled[self._numbers.slots]
+            linear = numbers[self._numbers.slots]
+            if has_gaps:
+                linear = np.where(np.isnan(linear), self._medians, linear)
             if self._clamps:
                 linear = np.minimum(np.maximum(linear, self._lows), self._highs)
-            out[self._numbers.rows] = linear - self._centre
+            out[self._numbers.rows] = linear - self._centres
         if self._gaps:
-            out[self._gaps.rows] = np.isnan(numbers[self._gaps.slots]) if values.frame.gaps else 0.0
-        if self._levels:
-            out[self._levels.rows] = np.asarray(values.frame.codes)[self._levels.slots] == self._codes
-        for factor, span, centre in self._others:
-            np.subtract(factor.expand(values), centre, out=out[span])
+            out[self._gaps.rows] = np.isnan(numbers[self._gaps.slots]) if has_gaps else 0.0
 
 
 class _Products:
     """Interactions and powers. Each distinct factor is expanded once, and terms are products of its rows."""
 
-    def __init__(self, placed: list[tuple[list[Factor], int]], centre: Floats, slots: list[int]) -> None:
+    def __init__(
+        self, placed: list[tuple[list[Factor], int]], centre: Floats, slots: list[int], fills: list[float]
+    ) -> None:
         operands: list[tuple[Factor, int]] = []
         rows_of: dict[str, range] = {}
         self._operand_rows = 0
@@ -106,15 +109,15 @@ class _Products:
                     self._operand_rows += factor.width
             terms = combinations([rows_of[key] for key in keys])
             by_length[len(factors)] += [(row, *sources) for row, sources in enumerate(terms, start)]
-        self._operands = _Singles(operands, np.zeros(self._operand_rows), slots)
+        self._operands = _Singles(operands, np.zeros(self._operand_rows), slots, fills)
         self._batches = []
         for batch in by_length.values():
             rows, first, *others = np.array(batch, np.intp).T.copy()
             self._batches.append((_index(rows.tolist()), first, others, centre[rows, None]))
 
-    def write(self, values: FeatureValues, numbers: Floats, filled: Floats, out: Floats) -> None:
+    def write(self, values: FeatureValues, out: Floats) -> None:
         operands = np.empty((self._operand_rows, out.shape[1]))
-        self._operands.write(values, numbers, filled, operands)
+        self._operands.write(values, operands)
         for rows, first, others, centre in self._batches:
             product = operands.take(first, axis=0)
             for other in others:
@@ -139,6 +142,10 @@ def _index(positions: Sequence[int]) -> slice | Ints:
     if all(later == earlier + 1 for earlier, later in itertools.pairwise(positions)):
         return slice(positions[0], positions[-1] + 1)
     return np.array(positions, np.intp)
+
+
+def _range(factor: Power) -> tuple[float, float]:
+    return (factor.low, factor.high) if isinstance(factor, ClampedPower) else (-np.inf, np.inf)
 
 
 def _multiplied_out(factor: Factor) -> list[Factor]:

@@ -111,7 +111,7 @@ class Factor(Checked):
 
     @abstractmethod
     def expand(self, values: FeatureValues) -> Floats:
-        """Width × rows."""
+        """Width × rows, not to be written to."""
 
     @abstractmethod
     def names(self, feature: Feature) -> list[str]:
@@ -157,7 +157,8 @@ class Power(Factor):
         return self.degree
 
     def expand(self, values: FeatureValues) -> Floats:
-        return values.filled(self.feature)[None] ** self.degree
+        numbers = values.filled(self.feature)[None]
+        return numbers if self.degree == 1 else numbers**self.degree
 
     def names(self, feature: Feature) -> list[str]:
         name = column_name(feature.name)

@@ -25,7 +25,9 @@ class FeatureValues:
     def filled(self, feature: int) -> Floats:
         """With the training median for a gap."""
         column = self.numbers(feature)
-        return np.where(np.isnan(column), self.fills[feature], column) if self.frame.gaps else column
+        if self.frame.gaps and (gaps := np.isnan(column)).any():
+            return np.where(gaps, self.fills[feature], column)
+        return column
 
     def codes(self, feature: int) -> Ints:
         column: Ints = self.frame.codes[self.slots[feature]]

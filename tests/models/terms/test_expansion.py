@@ -3,7 +3,6 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 
 from models.features.feature import Feature, Frame
 from models.terms.encoding import Encoding
@@ -28,14 +27,16 @@ FACTORS = [
 GROUPS = st.lists(st.sampled_from(FACTORS), min_size=1, max_size=3).map(lambda factors: Group(tuple(factors)))
 
 
-@given(st.lists(GROUPS, min_size=1, max_size=5), st.booleans(), st.booleans())
-def test_any_groups_expand_together_as_they_do_alone(groups, gaps, as_lists):
+@given(st.lists(GROUPS, min_size=1, max_size=5), st.booleans(), st.booleans(), st.sampled_from([9, 3_000]))
+def test_any_groups_expand_together_as_they_do_alone(groups, gaps, as_lists, rows):
     random = np.random.default_rng(0)
-    numbers, codes = random.uniform(0.1, 3, (2, 9)), random.integers(3, size=(1, 9))
+    numbers, codes = random.uniform(0.1, 3, (2, rows)), random.integers(3, size=(1, rows))
     if gaps:
         numbers[0, 2] = numbers[1, 5] = np.nan
-    frame = Frame(list(numbers), list(codes), 9, gaps) if as_lists else Frame(numbers, codes, 9, gaps)
+    frame = Frame(list(numbers), list(codes), rows, gaps) if as_lists else Frame(numbers, codes, rows, gaps)
     centre = np.concatenate([random.normal(size=group.width) * (not group.is_indicator) for group in groups])
     encoding = Encoding(FEATURES, groups, [1.2, 0, 2.5], [True] * 3, [9.0] * 3, centre, np.full(len(centre), 2.0))
     alone = np.concatenate([group.expand(encoding.values(frame)) for group in groups])
-    assert encoding.expand(frame) == approx((alone - centre[:, None]) / 2, rel=1e-12, abs=1e-12)
+    together = encoding.expand(frame)
+    assert np.allclose(together, (alone - centre[:, None]) / 2, rtol=1e-12, atol=1e-12)
+    assert (encoding.expand(frame.take(slice(2, 3))) == together[:, 2:3]).all()

@@ -90,18 +90,22 @@ def fit_gaussians(
     covariances = own.scatter / np.maximum(freedom, 1)[:, None, None]
     covariances /= basis.spread * basis.spread[:, None]
 
-    is_rare = np.zeros(design.terms, bool)
-    if not pooled and params.shrinkage != 0:
+    can_borrow = not pooled and params.shrinkage != 0
+    is_rare, borrowed = np.zeros(design.terms, bool), []
+    if can_borrow:
         is_rare = rare_flags(design, moments, guide.rare_flags if guide else None)
         borrowed = _borrow_terms(design, basis, covariances, is_rare[basis.kept])
-        if _borrow_directions(covariances, freedom, ~is_shrunk, trace) or borrowed:
-            notes.append(borrowing_note(borrowed))
+    exact = {int(index): _root(covariances[index], trace) for index in (~is_shrunk).nonzero()[0]}
+    singular = [index for index, root in exact.items() if root is None]
+    mended = _borrow_directions(covariances, freedom, singular, trace) if can_borrow else {}
+    if borrowed or mended:
+        notes.append(borrowing_note(borrowed))
 
     roots, amounts = [], []
-    for covariance, own_freedom, shrunk in zip(covariances, freedom, is_shrunk, strict=True):
-        root, amount = None if shrunk else _root(covariance, trace), 0.0
+    for index, covariance in enumerate(covariances):
+        root, amount = mended.get(index, exact.get(index)), 0.0
         if root is None:
-            amount = _amount(covariance, own_freedom) if params.shrinkage in ("auto", 0) else float(params.shrinkage)
+            amount = _amount(covariance, freedom[index]) if params.shrinkage in ("auto", 0) else float(params.shrinkage)
             root = _shrunk_root(covariance, amount, design.total)
         roots.append(root)
         amounts.append(amount)
@@ -146,20 +150,22 @@ def _borrow_terms(design: Design, basis: Basis, covariances: Floats, is_rare: Bo
     return [design.encoding.term_names[term] for term in basis.kept[np.unique(terms)]]
 
 
-def _borrow_directions(covariances: Floats, freedom: Floats, wanted: Bools, trace: float) -> bool:
-    """Give, in place, each wanted class the others' variance in the directions in which it has none; if any does.
+def _borrow_directions(
+    covariances: Floats, freedom: Floats, singular: list[int], trace: float
+) -> dict[int, Floats | None]:
+    """The roots of singular classes, once they have the others' variance in each direction in which they have none.
 
     So it is when a class lacks a category's first level, which has no term of its own.
     """
-    singular = [index for index in wanted.nonzero()[0] if _root(covariances[index], trace) is None]
     if not singular or _root(scatter := np.tensordot(freedom, covariances, 1), trace) is None:
-        return False
+        return {}
+    roots = {}
     for index in singular:
         pooled = scatter / max(1, freedom.sum() - freedom[index]) + trace * np.eye(len(scatter))
         variances, directions = scipy.linalg.eigh(covariances[index], pooled)
         missing = pooled @ directions[:, variances < _NO_VARIANCE]
-        covariances[index] += missing @ missing.T
-    return True
+        roots[index] = _root(covariances[index] + missing @ missing.T, trace)
+    return roots
 
 
 def _root(covariance: Floats, trace: float) -> Floats | None:

@@ -125,7 +125,7 @@ class GuardedConnection(HttpToolsProtocol):
         everyone: Any = self.connections
         waiting = [each for each in everyone if each is not self and not each._is_answering()]
         count = 1 + len(everyone) // 10  # Many at once, as finding them takes a look at all.
-        for each in heapq.nlargest(count, waiting, key=lambda each: (each._waited, each._is_receiving)):
+        for each in heapq.nlargest(count, waiting, key=lambda each: (each._waited, -each.packets)):
             everyone.discard(each)
             each.transport.abort()
         event(logging.WARNING, "too_many_connections", closed=min(count, len(waiting)))

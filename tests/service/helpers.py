@@ -104,3 +104,10 @@ def raw_request(server, path, headers, body=b""):
     with socket.create_connection(("127.0.0.1", server.settings["port"]), timeout=90) as connection:
         connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
         yield connection
+
+
+def patched_command(folder, *lines):
+    """A command for `Server` that runs these lines first, also in each worker."""
+    script = folder / "patched.py"
+    script.write_text("\n".join([*lines, "from service import cli", "if __name__ == '__main__': cli.main()"]))
+    return sys.executable, str(script)

@@ -143,7 +143,11 @@ FITS = {
         "'part'",
         {"data": CROSSED | {"part": levels(2_001)}, "validation": {"fold_column": "part"}},
     ),
-    "memory": ("fit_memory", "qda", {"data": {"x": levels(1_000), "y": levels(999)}, "algorithm": "qda"}),
+    "memory": (
+        "fit_memory",
+        "qda",
+        {"data": {"x": levels(1_000), "y": levels(999)}, "algorithm": "qda", "categorical": ["x"]},
+    ),
 }
 
 

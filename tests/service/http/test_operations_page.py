@@ -1,3 +1,4 @@
+import asyncio
 import re
 from pathlib import Path
 
@@ -14,12 +15,12 @@ def test_the_table_has_every_setting_with_its_default():
     assert sorted(table) == sorted(name.upper() for name in Settings.model_fields)
     for name, field in Settings.model_fields.items():
         shown = table[name.upper()]
-        if field.default in (None, []):
+        if field.default in (None, [], ""):
             assert shown == "none", name
         elif field.default_factory is None:
             assert TypeAdapter(field.annotation).validate_python(shown.strip("`")) == field.default, name
 
 
 def test_the_table_has_every_prometheus_figure():
-    exposed = set(re.findall(r"# TYPE (\w+) (?:counter|histogram)", Telemetry().render().decode()))
+    exposed = set(re.findall(r"# TYPE (\w+) (?:counter|histogram|gauge)", asyncio.run(Telemetry().render()).decode()))
     assert set(re.findall(r"(?m)^\| `(oddsmith_\w+)`", PAGE)) == exposed

@@ -2,11 +2,12 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
 from tests.servers import Server, post, train
-from tests.service.helpers import events, figures
+from tests.service.helpers import add_equation, events, figures, patched_command
 from tests.service.http.wire import in_one_turn, request
 
 HITS = "oddsmith_short_cut_requests_total"
@@ -110,3 +111,12 @@ def test_a_long_integer_is_never_rounded(client, name):
     for data in (codes, [[code] for code in codes] * 300):  # The second is long enough for the array parser.
         body = {"model": name, "data": {"x": data} if data is codes else data}
         assert client.post("/predict", content=json.dumps(body)).json()["predictions"][:3] == [0, 0, 1]
+
+
+def test_a_fault_in_the_short_cut_is_logged_and_costs_no_answer(start_server, tmp_path):
+    broken = patched_command(tmp_path, "from service.http import short_cut", "short_cut.layout_of = None")
+    server = start_server(command=broken, env={"PYTHONPATH": str(Path(__file__).parents[3])})
+    add_equation(server.client, "m")
+    post(server.client, "/proba", model="m", data=[0])
+    assert [status for status, _, _ in in_one_turn(server, [request([0])] * 2)] == [200, 200]
+    assert [line["route"] for line in events(server, "short_cut_failed")] == ["POST /proba"] * 2

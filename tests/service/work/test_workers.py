@@ -1,14 +1,16 @@
 import contextlib
 import itertools
 import math
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
-from tests.servers import post, train, wait_until
+from tests.servers import clean_environment, post, train, wait_until
 from tests.service.helpers import (
     add_equation,
     assert_scores_tiny,
@@ -18,6 +20,7 @@ from tests.service.helpers import (
     figures,
     held,
     job_once,
+    patched_command,
     start_job,
     together,
 )
@@ -183,6 +186,8 @@ def test_prometheus_sums_over_the_workers(clients, name):
 def test_a_killed_worker_is_replaced_and_its_turn_and_figures_are_not_lost(pair, clients, name):
     train(clients[0], name)
     assert_scores_tiny(clients[0], name)
+    rows = f'oddsmith_rows_total{{model="{name}",version="1"}}'
+    wait_until(lambda: rows in figures(clients[1]))  # Workers tell each other a few times a second.
     pair.faults.hold_fits()
     for _ in range(2):
         start_job(clients[0], name)
@@ -191,5 +196,13 @@ def test_a_killed_worker_is_replaced_and_its_turn_and_figures_are_not_lost(pair,
     wait_until(lambda: not worker.is_running())
     pair.faults.release_fits()
     assert train(clients[1], name)["version"] == 2
-    assert figures(clients[1])[f'oddsmith_rows_total{{model="{name}",version="1"}}'] == 2
+    assert figures(clients[1])[rows] == 2
     assert worker not in workers_of(pair)
+
+
+def test_a_server_whose_workers_cannot_start_ends_with_a_failure(tmp_path):
+    command = patched_command(tmp_path, "from service import runtime", "runtime.Services = None")
+    options = ["serve", "--workers", "2", "--port", "0", "--registry", tmp_path / "registry"]
+    environment = clean_environment() | {"PYTHONPATH": str(Path(__file__).parents[3])}
+    done = subprocess.run([*command, *options], env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and "could not start" in done.stderr

@@ -18,8 +18,8 @@ from models.evaluation.thresholds import DEFAULT_THRESHOLD
 from models.features.target import find_class, positive_class
 from models.model import Model
 from models.spec import Limits, Share
+from models.storage.checks import are_labels, check_size
 from models.storage.equation_terms import equation_encoding, refusal
-from models.storage.state import are_labels, check_size
 from models.tables.cells import Label
 from models.terms.encoding import Encoding
 from models.terms.factors import GapIndicator

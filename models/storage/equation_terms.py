@@ -7,7 +7,7 @@ from models.errors import InvalidInputError, listing, quote
 from models.features.feature import MISSING_LEVEL, OTHER_LEVEL, Feature
 from models.features.target import obvious_pair
 from models.spec import Limits
-from models.storage.state import are_labels, check_power, check_size
+from models.storage.checks import are_labels, check_power, check_size
 from models.tables.cells import Label, Matcher, spelling
 from models.tables.table import clean_name
 from models.terms.encoding import Encoding

@@ -15,10 +15,7 @@ from models.evaluation.ranking import Ranking
 from models.features.feature import MISSING_LEVEL
 from models.model import Model
 from models.spec import Limits
-from models.storage.checks import are_labels as are_labels
-from models.storage.checks import check_power as check_power
-from models.storage.checks import check_size as check_size
-from models.storage.checks import checked_arrays, require
+from models.storage.checks import are_labels, check_power, check_size, checked_arrays, require
 from models.storage.layout import FeatureState, State, parse_stored
 from models.storage.upgrade import FORMAT, upgrade
 from models.tables.table import clean_names

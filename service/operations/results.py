@@ -42,7 +42,7 @@ class Scores:
 
     def count(self) -> None:
         """Have the rows counted, once nothing can send the work elsewhere to be done again."""
-        self._host.count(self._loaded, self._reading, self._probabilities, self._threshold)
+        self._host.count(self._loaded, self._reading, self._probabilities, self._threshold, self._options.watch)
 
     def as_json(self) -> Json:
         """Each result that was asked for, with an item for each row."""

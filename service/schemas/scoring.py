@@ -23,6 +23,7 @@ class Options(NamedTuple):
     results: tuple[Result, ...]
     invalid: Invalid = "error"
     keep: tuple[str, ...] | Literal[True] | None = None
+    watch: bool = True
     threshold: float | None = None
     interval: float | None = None
 
@@ -37,6 +38,8 @@ class ScoreRequest(Upload):
     """Columns to hand back untouched, such as a customer number; or true for all of them."""
     spreadsheet: bool = False
     """With `Accept: text/csv` and a file: answer as that file was written, so that the sender's Excel opens it."""
+    watch: bool = True
+    """False keeps these rows out of the counts for drift, as trials and health probes should be."""
 
     @abstractmethod
     def options(self) -> Options: ...
@@ -52,7 +55,7 @@ class PredictRequest(ScoreRequest):
     """Two classes only: positive from this probability up. By default the model's own."""
 
     def options(self) -> Options:
-        return Options(("predictions",), self.invalid, self._kept(), self.threshold)
+        return Options(("predictions",), self.invalid, self._kept(), self.watch, self.threshold)
 
 
 class ProbaRequest(ScoreRequest):
@@ -63,14 +66,14 @@ class ProbaRequest(ScoreRequest):
 
     def options(self) -> Options:
         results: tuple[Result, ...] = ("probabilities",) if self.interval is None else ("probabilities", "intervals")
-        return Options(results, self.invalid, self._kept(), None, self.interval)
+        return Options(results, self.invalid, self._kept(), self.watch, None, self.interval)
 
 
 class ExplainRequest(ScoreRequest):
     """Rows whose scores are to be explained."""
 
     def options(self) -> Options:
-        return Options(("explanations",), self.invalid, self._kept())
+        return Options(("explanations",), self.invalid, self._kept(), self.watch)
 
 
 REQUESTS: dict[str, type[ScoreRequest]] = {

@@ -65,8 +65,10 @@ class Parent:
         if self.cpu_seconds is not None and cost > self.cpu_seconds * _COST_OF_A_SECOND:
             raise OutgrownError
 
-    def count(self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None) -> None:
-        self._add(tally_of(loaded, reading, probabilities, threshold, drift=self.settings.drift))
+    def count(
+        self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None, watch: bool
+    ) -> None:
+        self._add(tally_of(loaded, reading, probabilities, threshold, drift=watch and self.settings.drift))
 
     def count_refused(self, loaded: Loaded, rows: int) -> None:
         self._add(refusal_tally(loaded, rows))

@@ -21,8 +21,10 @@ class Host(Protocol):
     def afford(self, cost: float) -> None:
         """Announce work of about so many multiplications. Raises OutgrownError if that is too long for this place."""
 
-    def count(self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None) -> None:
-        """Count scored rows, for Prometheus and for drift."""
+    def count(
+        self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None, watch: bool
+    ) -> None:
+        """Count scored rows, for Prometheus, and with `watch` for drift."""
 
     def count_refused(self, loaded: Loaded, rows: int) -> None:
         """Count rows whose faulty cells had a request refused."""

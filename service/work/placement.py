@@ -17,7 +17,7 @@ from service.errors import UnavailableError
 from service.formats.payload import Payload
 from service.monitoring.tally import Tally
 from service.registry.catalog import Catalog, Loaded
-from service.registry.traffic import Traffic, refusal_tally
+from service.registry.traffic import Traffic, refusal_tally, tally_of
 from service.settings import Settings
 from service.work.host import OutgrownError
 from service.work.pool import Pool
@@ -57,8 +57,13 @@ class LoopHost:
         if cost > _LOOP_COST:
             raise OutgrownError
 
-    def count(self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None) -> None:
-        self._traffic.note(loaded, reading, probabilities, threshold)
+    def count(
+        self, loaded: Loaded, reading: Reading, probabilities: Floats, threshold: float | None, watch: bool
+    ) -> None:
+        if watch:
+            self._traffic.note(loaded, reading, probabilities, threshold)
+        else:
+            self._traffic.add(tally_of(loaded, reading, probabilities, threshold, drift=False))
 
     def count_refused(self, loaded: Loaded, rows: int) -> None:
         self._traffic.add(refusal_tally(loaded, rows))

@@ -120,3 +120,14 @@ def test_a_fault_in_the_short_cut_is_logged_and_costs_no_answer(start_server, tm
     post(server.client, "/proba", model="m", data=[0])
     assert [status for status, _, _ in in_one_turn(server, [request([0])] * 2)] == [200, 200]
     assert [line["route"] for line in events(server, "short_cut_failed")] == ["POST /proba"] * 2
+
+
+def test_unwatched_rows_stay_out_of_drift_wherever_they_are_scored(served):
+    def counted():
+        rows = figures(served.client)['oddsmith_rows_total{model="m",version="1"}']
+        return rows, served.client.get("/models/m/drift").json()["rows"]
+
+    scored, watched = counted()
+    in_one_turn(served, [request(ROW, watch=watch) for watch in (True, False, True, False)])
+    in_one_turn(served, [request(ROW, "Accept: text/csv\r\n", watch=watch) for watch in (True, False)])
+    assert counted() == (scored + 6, watched + 3)

@@ -148,7 +148,11 @@ def test_drift_shows_on_the_report_and_in_the_list(page, expect, server, name):
     table = mixed(2, 400)
     train(server.client, name, table)
     post(server.client, "/predict", model=name, data=table | {"c": ["p"] * 400})
-    wait_until(lambda: server.client.get(f"/models/{name}/drift").json()["rows"], pause=0.3)
+
+    def is_marked():
+        return any(line["drifted"] for line in server.client.get("/models").json()["models"] if line["name"] == name)
+
+    wait_until(is_marked, pause=0.5)
     page.goto(server.url)
     page.locator(f"#model-{name}").get_by_role("link", name="Drift in 1 feature").click()
     expect(page.locator("#drift-summary")).to_have_text("400 rows scored. Drifted: c.")

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache, cached
 from pydantic import BaseModel, Field
 
 from models.classifiers.linear import Linear
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _MOST_AXES_OFFERED = 200
 _MOST_SHAPES = 200  # Each takes some 30 ms to draw.
 _MORE_SHAPES = 24
+_MOST_KEPT = 20
 
 
 class View(BaseModel):
@@ -66,7 +68,7 @@ def report_page(parent: "Parent", history: History, version: Version, view: View
         axes=offered,
         more_axes=len(axes) - len(offered),
         chosen=[axis.name for axis in chosen],
-        thresholds=thresholds.offered(model),
+        thresholds=_thresholds(version.saved.file, model),
         fields=fields_of(model),
         has_intervals=_has_intervals(model),
         dialects=[] if model.algorithm == "knn" else list(DIALECTS),
@@ -79,6 +81,11 @@ def _axis(axes: list[slices.Axis], name: str) -> slices.Axis:
         advice = suggestion(name, list(known)) or f" These can: {listing(known) or 'none'}."
         raise InvalidInputError("unknown_feature", f"{quote(name)} cannot be plotted.{advice}")
     return known[name]
+
+
+@cached(LRUCache(_MOST_KEPT), key=lambda file, model: file)
+def _thresholds(file: str, model: Model) -> thresholds.Thresholds | None:
+    return thresholds.offered(model)
 
 
 def _has_intervals(model: Model) -> bool:

@@ -5,8 +5,8 @@ from decimal import ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
+from models.arrays import Floats
 from models.errors import InvalidInputError
-from models.evaluation.ranking import Ranking
 from models.evaluation.thresholds import choose_threshold
 from models.model import Model
 from models.spec import ThresholdRule
@@ -40,20 +40,20 @@ def offered(model: Model) -> Thresholds | None:
     events = ranking.true_positives
     rows = events + ranking.false_positives
     places = np.concatenate([np.searchsorted(counts, _HUNDREDTHS * counts[-1]) for counts in (events, rows)])
-    at_scores = [_readable(ranking, score) for score in ranking.scores[np.unique(places)].tolist()]
+    rising = np.ascontiguousarray(ranking.scores[::-1])
+    at_scores = [_readable(score, rising) for score in ranking.scores[np.unique(places)].tolist()]
     stops = sorted({*_HUNDREDTHS.tolist(), *at_scores, stored})
     by_rule = {}
     for name, rule in _RULES.items():
         try:
-            by_rule[name] = _readable(ranking, choose_threshold(ranking, rule))
+            by_rule[name] = _readable(choose_threshold(ranking, rule), rising)
         except InvalidInputError:
             continue  # No threshold meets this rule, so it gets no button.
     return Thresholds(stops, stops.index(stored), by_rule)
 
 
-def _readable(ranking: Ranking, threshold: float) -> float:
-    """`threshold` rounded down to the fewest digits that stay above the next lower score."""
-    rising = ranking.scores[::-1]
+def _readable(threshold: float, rising: Floats) -> float:
+    """`threshold` rounded down to the fewest digits that stay above the next lower of the scores."""
     lower = int(np.searchsorted(rising, threshold))
     limit = rising[lower - 1] * _CLEARANCE if lower else -1.0
     for digits in range(_LEAST_DIGITS, _FLOAT_DIGITS):

@@ -25,7 +25,7 @@ _TITLES = {
     "naive_bayes": "Naive Bayes",
     "knn": "Nearest neighbours",
     "null": "Null classifier",
-    "auto": "Try them all and keep the best",
+    "auto": "Try all, keep the best",
     "maximum_likelihood": "Maximum likelihood",
     "firth": "Firth's bias-reduced estimate",
     "imported": "An equation fitted elsewhere",

@@ -10,13 +10,13 @@ const CONTROLS = [
   [/'date_order'/, "Choose the day or the month first under “Dates”."],
   [/'decimal'/, "Choose the point or the comma under “Decimal mark”."],
   [/'encoding'/, "Choose the file’s under “Encoding”."],
-  [/'numeric'/, "To read it as a quantity, set its “Type” to Number on the training form."],
-  [/'gaps'/, "If the value means “missing”, write it under “Gap codes” on the training form."],
-  [/'categorical'/, "To take its cells as they are spelt, set its “Type” to Category on the training form."],
-  [/'(features|exclude)'/, "To change which columns are used, tick or untick “Use” on the training form."],
-  [/'positive'/, "To change that, use “Event class” on the training form."],
-  [/'(order_by|group_by|validation)'/, "To test on later rows or on whole groups, use “Test on” on the training form."],
-  [/'(penalty|params|algorithm)'/, "The algorithm “Try them all and keep the best” may do better."],
+  [/'numeric'/, "To read it as a quantity, set its “Type” to Number{where}."],
+  [/'gaps'/, "If the value means “missing”, write it under “Gap codes”{where}."],
+  [/'categorical'/, "To take its cells as they are spelt, set its “Type” to Category{where}."],
+  [/'(features|exclude)'/, "To change which columns are used, tick or untick “Use”{where}."],
+  [/'positive'/, "To change that, use “Event class”{where}."],
+  [/'(order_by|group_by|validation)'/, "To test on later rows or on whole groups, use “Test on”{where}."],
+  [/'(penalty|params|algorithm)'/, "The algorithm “Try all, keep the best” may do better."],
   [/'threshold'/, "Choose another under “Threshold”, and save it."],
 ];
 const SENTENCE_END = /(?<=[.?]) (?=[A-Z'])/;
@@ -26,8 +26,12 @@ const SAYS_TO_CORRECT = /^(Correct|Spell|Write|Convert|Cut)\b.*?(?=,? or\b|, dec
 
 function pointersFor(sentence) {
   if (!ASKS.test(sentence)) return [];
-  return CONTROLS.filter(([field]) => field.test(sentence)).map(([, pointer]) => pointer);
+  const where = document.querySelector("#train") ? "" : " when you train again";
+  return CONTROLS.filter(([field]) => field.test(sentence)).map(([, pointer]) => pointer.replace("{where}", where));
 }
+
+/** What a message says of the facts, without its remedies. */
+export const firstSentence = (message) => message.split(SENTENCE_END)[0];
 
 /** A message with its remedies swapped for pointers. The first sentence names the fault, and always stays. */
 export function forThePage(message) {

@@ -1,11 +1,14 @@
 // The look at a table's columns: how each would be read, and the controls that change that.
 
-import { forThePage } from "./advice.js";
+import { firstSentence, forThePage } from "./advice.js";
 import { element, find, findAll } from "./dom.js";
-import { whole } from "./wording.js";
+import { counted, whole } from "./wording.js";
 
 const TYPES = { number: "Number", category: "Category", date: "Date" };
 const LEFT_OUT_UNASKED = ["identifier", "empty_column"];
+const BY_ROLE = { target: "The column to predict.", splitter: "Decides which rows are held out." };
+// These notes would only repeat what the row shows.
+const BY_NOTE = { date: "", imputed: "", identifier: "", codes: "Its name is that of a code." };
 
 export class Columns {
   #body = find("#columns tbody");
@@ -65,6 +68,7 @@ export class Columns {
       showReading(row, column, choice);
       showRole(row, column, roleOf(column, choice, target, heldOutBy));
     });
+    summarise([...this.#body.rows]);
   }
 }
 
@@ -97,11 +101,28 @@ function roleOf(column, choice, target, heldOutBy) {
 function showRole(row, column, role) {
   const use = find("[data-choice=use]", row);
   const isFaulty = column.reason === "invalid_data" && ["feature", "target"].includes(role);
-  const messages = [column.detail, ...column.notes.map((note) => note.message)].filter(Boolean);
-  const byRole = { target: "The column to predict.", splitter: "Decides which rows are held out." };
   use.checked = role === "feature";
-  use.disabled = role in byRole;
+  use.disabled = role in BY_ROLE;
   row.className = isFaulty ? "faulty" : role;
-  const remark = (!isFaulty && byRole[role]) || (column.reason === "excluded" && "Left out.");
-  find(".remark", row).textContent = remark || messages.map(forThePage).join(" ");
+  find(".remark", row).textContent = isFaulty ? forThePage(column.detail) : (BY_ROLE[role] ?? remarkOn(column));
+}
+
+/** The controls are right beside it, so a remark needs no remedy. */
+function remarkOn({ reason, detail, notes }) {
+  if (reason === "excluded") return "Left out.";
+  const messages = notes.map(({ code, message }) => BY_NOTE[code] ?? message);
+  return [detail, ...messages].filter(Boolean).map(firstSentence).join(" ");
+}
+
+/** One line on the whole table, as the row that matters may be scrolled out of sight. */
+function summarise(rows) {
+  const used = rows.filter((row) => find("[data-choice=use]", row).checked);
+  const faulty = rows.filter((row) => row.className === "faulty");
+  const link = (row) => {
+    const onclick = () => find("[data-choice=gaps]", row).focus();
+    return element("button", { type: "button", className: "small", onclick }, row.dataset.column);
+  };
+  find("#columns-used").textContent = `It would learn from ${counted(used.length, "column")}.`;
+  find("#columns-faulty").hidden = !faulty.length;
+  find("#columns-faulty span").replaceChildren(...faulty.map(link));
 }

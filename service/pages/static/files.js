@@ -49,7 +49,7 @@ export function catchDrops() {
     highlight(null);
     const box = boxFor(event);
     const [file] = event.dataTransfer.files;
-    if (!box || !file) return;
+    if (!box || !file || find("input:disabled", box)) return;
     box.scrollIntoView({ block: "nearest" });
     give(box, file);
   });

@@ -21,24 +21,32 @@ export async function startFit(body) {
     removeEventListener("beforeunload", askBeforeLeaving);
     find("#working").hidden = !hasFitUnderWay();
   }
-  await followFit();
+  await followFit({ isAwaited: true });
 }
 
-/** Follow this tab's fit to its report, or throw what stopped it. */
-export async function followFit() {
+/** Follow this tab's fit to its report, or throw what stopped it. A fit that ended unseen only gets a link. */
+export async function followFit({ isAwaited = false } = {}) {
   const { id, name } = JSON.parse(sessionStorage.getItem(JOB));
   const working = find("#working");
   find("#cancel").onclick = () => attempt(working.closest("form"), () => send("DELETE", `/jobs/${id}`));
   showFit(name, { stage: "asking the server" });
   working.scrollIntoView({ block: "nearest" });
-  const job = await outcome(id, (latest) => showFit(name, latest));
+  const job = await outcome(id, (latest) => {
+    isAwaited = true;
+    showFit(name, latest);
+  });
   sessionStorage.removeItem(JOB);
-  if (job.state !== "succeeded") {
-    working.hidden = true;
-    throw new Failure(job.error ?? { detail: "Cancelled. Nothing was stored." });
+  working.hidden = true;
+  if (job.state !== "succeeded") throw new Failure(job.error ?? { detail: "Cancelled. Nothing was stored." });
+  const href = address(`/models/${job.model.name}@${job.model.version}/report`);
+  if (isAwaited) {
+    showFit(name, { stage: "drawing the report", progress: 1 });
+    location.assign(href);
+    await new Promise(() => {}); // The form stays locked until the report takes its place.
   }
-  showFit(name, { stage: "drawing the report", progress: 1 });
-  location.assign(address(`/models/${job.model.name}@${job.model.version}/report`));
+  const textContent = `See the report of ${job.model.name}, version ${job.model.version}`;
+  Object.assign(find("#finished a"), { href, textContent });
+  find("#finished").hidden = false;
 }
 
 /** The job once it has ended. A poll that fails says nothing of the fit, which goes on, so it is tried again. */
@@ -52,7 +60,7 @@ async function outcome(id, show) {
       await pause(POLL_MILLISECONDS);
     } catch (error) {
       if (error.code && error.status === 404) return { state: "failed", error: { detail: error.message } };
-      if (error.code === "unauthorized") throw error;
+      if (error.code && error.status < 500) throw error; // The job is remembered, for after signing in again.
       show({ id, stage: "no answer from the server; the fit may still be running, so this page keeps asking" });
       await pause(RETRY_MILLISECONDS);
     }

@@ -94,7 +94,7 @@ def test_the_columns_can_be_used_retyped_and_given_gap_codes(page, expect, serve
     page.set_input_files("#table", file(f"{name}.csv", csv_text(table)))
     expect(page.locator("#table-size")).to_have_text("60 rows, 6 columns.")
     expect(page.get_by_label("Use: RowNumber")).not_to_be_checked()
-    expect(column(page, "age")).to_have_class("faulty")
+    expect(page.locator("#columns-faulty button")).to_have_text(["age"])
     expect(column(page, "age")).to_contain_text("under “Gap codes”")
 
     page.get_by_label("Column to predict").select_option("paid")
@@ -148,7 +148,7 @@ def test_a_fit_stays_in_view(page, expect, server, name):
     page.set_input_files("#table", file(f"{name}-new.csv", TABLE))
     train_as_logistic(page)
     expect(page.locator("#stage")).to_contain_text("keeps asking")
-    failing = False
+    failing, remembered = False, page.evaluate("sessionStorage.getItem('oddsmith-job')")
     page.reload()
     expect(page.locator("#stage")).to_have_text(f"Training {name}-new: fitting")
 
@@ -160,19 +160,23 @@ def test_a_fit_stays_in_view(page, expect, server, name):
     page.unroute("**/jobs/*")
     page.wait_for_url(f"**/models/{name}-new@1/report")
 
+    page.evaluate("job => sessionStorage.setItem('oddsmith-job', job)", remembered)  # As if it had ended unseen.
+    page.goto(server.url)
+    expect(page.locator("#finished a")).to_have_text(f"See the report of {name}-new, version 1")
+
 
 def test_deleting_asks_first(page, expect, server, name):
     for _ in range(2):
         train(server.client, name)
     page.goto(server.url)
     page.once("dialog", lambda dialog: dialog.dismiss())
-    press(page, f"Delete {name}")
+    press(page, f"Delete model {name}")
     page.on("dialog", lambda dialog: dialog.accept())
     page.click(f"#versions-{name} summary")
     press(page, f"Delete {name} version 1")
     expect(page.locator(f"#versions-{name}")).to_have_count(0)
     post(server.client, "/predict", model=f"{name}@2", data=[{"x": 1}])
-    press(page, f"Delete {name}")
+    press(page, f"Delete model {name}")
     expect(page.locator(f"#model-{name}")).to_have_count(0)
     assert server.client.get(f"/models/{name}").status_code == 404
 

@@ -111,7 +111,7 @@ def _levels(model: Model, shape: Shape) -> Plot:
             axes.barh(rows, values[shown], min(0.7, 0.12 * len(rows)), color=colour, alpha=_BAND_OPACITY)
         axes.hlines(beside, (values - margins)[shown], (values + margins)[shown], colour, linewidth=1.4)
         axes.plot(values[shown], beside, "o", color=colour, ms=5 if len(classes) == 1 else 3)
-    for row, share in zip(rows, shape.shares[shown], strict=True):
+    for row, share in enumerate(shape.shares[shown]):
         axes.text(1.03, row, _share(share), color=MUTED, va="center", transform=axes.get_yaxis_transform())
     low, high = _reach(shape, shown)
     axes.axvline(0, color=FAINT, linewidth=1, zorder=1)

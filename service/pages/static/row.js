@@ -29,7 +29,8 @@ export function startRow(form, model) {
   onSubmit(form, async () => {
     fields.forEach(refuseAmbiguous);
     const isLast = begin();
-    const answer = await scoreRow(request(), "intervals" in form.dataset);
+    const trial = { ...request(), watch: false }; // A few rows that differ in one field would look like drift.
+    const answer = await scoreRow(trial, "intervals" in form.dataset);
     if (isLast()) result.replaceChildren(...answer);
   });
 }

@@ -147,6 +147,9 @@ def test_comparing_versions_and_rolling_back(page, expect, open_report, server, 
 def test_drift_shows_on_the_report_and_in_the_list(page, expect, server, name):
     table = mixed(2, 400)
     train(server.client, name, table)
+    page.goto(f"{server.url}/models/{name}/report")
+    press(page, "Score this row")  # A trial, which is no traffic.
+    expect(page.locator("#result")).to_contain_text("Prediction")
     post(server.client, "/predict", model=name, data=table | {"c": ["p"] * 400})
 
     def is_marked():

@@ -36,7 +36,7 @@ def evaluate_predictions(classes: list[Label], outcomes: Outcomes, predicted: In
         for label, support, rates in zip(classes, supports, map(confusion.rates, range(len(classes))), strict=True)
     ]
     return Metrics(
-        rows=sum(supports),
+        rows=len(predicted) if outcomes.weights is None else round(outcomes.weights.sum()),
         classes=classes,
         positive=None if positive is None else classes[positive],
         confusion_matrix=confusion.matrix.tolist(),

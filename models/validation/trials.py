@@ -59,6 +59,8 @@ class HeldOut:
         outcomes = everyone.take(np.concatenate([part.rows for part in parts]))
         if split_counts := [part.counts for part in parts if part.counts is not None]:
             outcomes = replace(outcomes, weights=np.concatenate(split_counts))
+        if outcomes.sampled and outcomes.weights is not None:
+            outcomes = replace(outcomes, weights=outcomes.weights / outcomes.weights.mean())  # So they sum to the rows.
         return cls(parts_by_fold, outcomes)
 
     @property

@@ -54,6 +54,7 @@ def copies_notes(plan: Plan, rows: Rows) -> list[Note]:
     sets = len(np.unique(plan.copies[copied]))
     message = (
         f"{count:,.0f} rows are copies of {sets:,} distinct row(s), in more detail than chance explains. Validation"
-        " kept each row's copies in one fold, so that recognising them gains nothing. The fit counts every copy."
+        " kept each row's copies in one fold, so that recognising them gains nothing. The fit counts every copy:"
+        " if they come from oversampling, give the classes' real shares as 'priors'."
     )
     return [Note(code="duplicates", message=message)]

@@ -21,6 +21,7 @@ from models.terms.encoding import Encoding
 Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**20  # Small enough for the processor's last cache; large enough that threads seldom wait for the GIL.
+_MOST_BLOCK_CELLS = 2**22
 _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 1_024, 32_768
 HELD_BYTES = 64 * 2**20  # A design up to this size is built once; a larger one anew on each pass.
 
@@ -122,7 +123,8 @@ class Design:
     def _run(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any]) -> Result:
         cells = self.builder.row_cells * max(1, self.classes // 2)
         size = int(np.clip(_BLOCK_CELLS // cells, _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
-        size = max(size, 2 * self.width**2 // cells)  # Or making each block's sandwich would outweigh filling it.
+        # Where terms are many, a block needs more rows, or making its sandwich would cost more than filling it.
+        size = max(size, min(2 * self.width**2, _MOST_BLOCK_CELLS) // cells)
         work = Pass(functools.partial(_on_block, self.builder, self.change, function), merge, size)
         result: Result = self.rows.source.run(work, self.rows.outcomes)
         return result

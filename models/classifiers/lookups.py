@@ -28,6 +28,10 @@ class LinearInLevels(Additive):
     def with_only(self, terms: Ints) -> Self:
         """The classifier that scores these terms as this one would if all the other indicators were 0."""
 
+    @property
+    def nbytes(self) -> int:
+        return 2 * super().nbytes  # The scorer rearranges a copy.
+
     def probabilities(self, x: Floats) -> Floats:
         return softmax(self.scores(x))
 

@@ -38,7 +38,7 @@ class Quadratic(Additive):
 
     @property
     def row_cost(self) -> int:
-        return self.roots.size + 4 * self.means.size
+        return self.roots.size // 2 + 4 * self.means.size
 
     def attribute(self, x: Floats, label: int) -> tuple[float, Floats]:
         """A quadratic changes by the step times its gradient halfway, which shares cross terms evenly."""

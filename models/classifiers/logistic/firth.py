@@ -66,7 +66,7 @@ class _Objective:
         self.trials += 1
         if self.trials > _MOST_TRIALS:
             raise not_converged()
-        design, reach = self.problem.design, self.problem.reach
+        design = self.problem.design
         value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
         if (root := inverse_root(information)) is None:
             return self._refuse()
@@ -79,8 +79,13 @@ class _Objective:
         self.cautious_steps -= 1
         self.damping /= _DAMPING_FACTOR
         curvature += information
-        curvature[np.diag_indices_from(curvature)] += self.damping * np.tile(np.square(reach), len(at)) / len(reach)
+        curvature.flat[:: len(curvature) + 1] += self.damping * self._damping_units
         return Point(at, value, gradient + adjustment, solver(curvature), root, noise)
+
+    @functools.cached_property
+    def _damping_units(self) -> Floats:
+        reach = self.problem.reach
+        return np.tile(np.square(reach) / len(reach), self.problem.design.classes - 1)
 
     def _refuse(self) -> Point | None:
         self.damping = min(_MOST_DAMPING, _DAMPING_FACTOR * self.damping)

@@ -2,7 +2,7 @@
 
 import math
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def datatype_of(labels: list[Label]) -> str:
     if kinds == {bool}:
         return "BOOL"
     if kinds == {int}:
-        return "INT64" if max(map(abs, labels)) < 2**63 else "BYTES"  # type: ignore[arg-type]
+        return "INT64" if max(map(abs, cast("list[int]", labels))) < 2**63 else "BYTES"
     return "FP64" if kinds <= {int, float} else "BYTES"
 
 

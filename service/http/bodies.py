@@ -7,8 +7,7 @@ from pathlib import Path
 
 from models.errors import LimitError, over_limit, quote, size_text
 from service.errors import UnreadableError
-from service.formats.payload import SMALL_BYTES as SMALL_BYTES
-from service.formats.payload import Payload
+from service.formats.payload import SMALL_BYTES, Payload
 from service.http.calls import Call, DisconnectedError
 from service.http.forms import receive_form
 from service.work.scratch import Spool

@@ -28,7 +28,8 @@ class GuardedConnection(HttpToolsProtocol):
         self._settings: Settings = self.app_state["settings"]
         self._is_receiving = True
         """Whether the client owes us a request, or the rest of one."""
-        self.packets = self._head_bytes = self._bytes_this_tick = self._unsent_bytes = 0
+        self.packets = 0
+        self._head_bytes = self._bytes_this_tick = self._unsent_bytes = 0
         self._waited = 0.0
         """For how many seconds the client has kept us waiting."""
         self._timer = self.loop.call_later(_TICK_SECONDS, self._tick)
@@ -48,8 +49,8 @@ class GuardedConnection(HttpToolsProtocol):
         except httptools.HttpParserUpgrade as upgrade:
             self._read_again_without_upgrade(data[upgrade.args[0] :])
         except httptools.HttpParserError as error:
-            is_ours = isinstance(error.__context__, OddsmithError)
-            self._refuse(error.__context__ if is_ours else _not_http())  # type: ignore[arg-type]
+            cause = error.__context__  # What one of the callbacks below raised, if any did.
+            self._refuse(cause if isinstance(cause, OddsmithError) else _not_http())
         else:
             if self._head_bytes > MOST_HEAD_BYTES:
                 self._refuse(_head_too_large())

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple, Protocol
 from models.errors import OddsmithError
 from service.errors import explained
 from service.formats.json_stacks import layout_of
-from service.formats.payload import Payload
+from service.formats.payload import SMALL_BYTES, Payload
 from service.formats.replies import ARROW, CSV, JSON
 from service.http.access import Access, Role
-from service.http.bodies import SMALL_BYTES, is_form
+from service.http.bodies import is_form
 from service.http.gateway import record, without_root
 from service.http.negotiation import best_type
 from service.monitoring.logs import event
@@ -61,6 +61,7 @@ class Waiting(Protocol):
 
 
 class _Batch(NamedTuple):
+    layout: Hashable
     callers: list[Waiting]
     questions: list[Question]
     parts: list[list[Any]]
@@ -105,13 +106,14 @@ class ShortCut:
             if layout is None:
                 self._answer_alone(host, waiting, question)
                 continue
-            key = layout[0], admitted.route, admitted.is_admin, id(question.loaded), question.options
-            batch = batches.get(key) or batches.setdefault(key, _Batch([], [], []))
+            shared_layout, rows = layout
+            key = shared_layout, admitted.route, admitted.is_admin, id(question.loaded), question.options
+            batch = batches.get(key) or batches.setdefault(key, _Batch(shared_layout, [], [], []))
             batch.callers.append(waiting)
             batch.questions.append(question)
-            batch.parts.append(layout[1])
-        for (shared_layout, *_), batch in batches.items():  # type: ignore[misc]
-            self._answer_together(host, shared_layout, batch)  # type: ignore[has-type]
+            batch.parts.append(rows)
+        for batch in batches.values():
+            self._answer_together(host, batch)
 
     def _admit(self, url: bytes, server: Hashable, *values: bytes | None) -> Admitted | None:
         headers = {name: value for name, value in zip(_HEEDED, values, strict=True) if value is not None}
@@ -136,11 +138,11 @@ class ShortCut:
             return None
         return Admitted(f"POST {route}", read, role == Role.ADMIN)
 
-    def _answer_together(self, host: Host, layout: Hashable, batch: _Batch) -> None:
+    def _answer_together(self, host: Host, batch: _Batch) -> None:
         admitted = batch.callers[0].admitted
         if len(batch.callers) > 1:
             try:
-                answers = answer_together(host, batch.questions, layout, batch.parts, admitted.is_admin)
+                answers = answer_together(host, batch.questions, batch.layout, batch.parts, admitted.is_admin)
             except Exception as error:
                 _log_unforeseen(admitted, error)
             else:

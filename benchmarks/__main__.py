@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for name in sys.argv[1:] or ("serving", "fits", "scoring", "uploads", "features", "accuracy", "cluster", "streaming"):
+for name in sys.argv[1:] or ("serving", "fits", "large_fits", "categories", "scoring", "uploads", "features", "accuracy", "cluster", "streaming"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

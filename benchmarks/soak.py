@@ -5,8 +5,11 @@ Exits with 1 if any answer was not the one expected.
 """
 
 import argparse
+import gzip
 import itertools
+import json
 import math
+import socket
 import sys
 import tempfile
 import threading
@@ -20,13 +23,16 @@ import httpx
 import psutil
 
 from service.example import loans, loans_csv
-from tests.servers import Server
+from tests.servers import Server, post, train
 
 KEY = "soak"
 ROWS, CSV = loans(), loans_csv().encode()
 LARGE = ROWS * 50  # Over a megabyte as JSON, so a child process scores it.
-ALGORITHMS = ("logistic", "lda", "qda", "naive_bayes", "knn", "null")
+ALGORITHMS = ("logistic", "gam", "lda", "qda", "naive_bayes", "knn", "null")
 SAMPLES = 20
+SPARSE = {f"r{row}": {f"k{row}": 1} for row in range(10_000)}  # Small as JSON, and 100 million cells as a table.
+FAULTY = [{"balance": "much", "income": "little", "student": "maybe"}] * 50_000
+FAR = [{"balance": 1.7e12, "income": 1.7e12, "student": "No"}] * 20
 
 
 class Caller:
@@ -80,7 +86,12 @@ def score_otherwise(caller: Caller, turn: int) -> None:
 def replace_version(caller: Caller, turn: int) -> None:
     """Train, in the background every other time; promote the new version; delete the old."""
     old = caller.call("describe", 200, "GET", "/models/loans").json()["version"]
-    fields = {"name": "loans", "target": "default", "algorithm": ALGORITHMS[turn // 2 % 6], "promote": "false"}
+    fields = {
+        "name": "loans",
+        "target": "default",
+        "algorithm": ALGORITHMS[turn // 2 % len(ALGORITHMS)],
+        "promote": "false",
+    }
     upload = {"data": fields, "files": {"data": CSV}}
     if turn % 2:
         job = caller.call("train", 202, "POST", "/train", headers={"prefer": "respond-async"}, **upload).json()
@@ -103,13 +114,48 @@ def misuse(caller: Caller, turn: int) -> None:
     caller.call("bad request", 422, "POST", "/train", data={"name": "bad", "target": "absent"}, files={"data": CSV})
 
 
+def cost_more_than_they_show(caller: Caller, turn: int) -> None:
+    caller.call("sparse table", 422, "POST", "/proba", json={"model": "loans", "data": SPARSE})
+    caller.call("faulty cells", 200, "POST", "/proba", json={"model": "loans", "data": FAULTY, "invalid": "null"})
+    caller.call("far rows", 200, "POST", "/proba", json={"model": "neighbours", "data": FAR})
+    caller.call("long explain", 200, "POST", "/explain", json={"model": "formula", "data": LARGE})
+    caller.call("wrong field", 422, "POST", "/proba", data={"model": "loans"}, files={"file": CSV * 500})
+
+
+def call_oddly(caller: Caller, turn: int) -> None:
+    """Beside connections that fall silent, one of them halfway through its request."""
+    address, body = ("127.0.0.1", caller.client.base_url.port), json.dumps({"model": "loans", "data": ROWS[0]}).encode()
+    with socket.create_connection(address), socket.create_connection(address) as half_sent:
+        half_sent.sendall(b"POST /proba HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{")
+        caller.call("gzip", 200, "POST", "/proba", content=gzip.compress(body), headers={"content-encoding": "gzip"})
+        caller.call("h2c", 200, "POST", "/proba", content=body, headers={"connection": "Upgrade", "upgrade": "h2c"})
+
+
+def look_after(caller: Caller, turn: int) -> None:
+    caller.call("drift", 200, "GET", "/models/formula/drift")
+    caller.call("drift", 200, "POST", "/drift", json={"model": "formula", "data": ROWS})
+    caller.call("compare", 200, "POST", "/metrics", json={"model": "loans", "against": "formula", "data": ROWS})
+    caller.call("sql", 200, "GET", "/models/formula/export?format=sql")
+    caller.call("history", 200, "GET", "/models/loans/history")
+
+
 def watch(caller: Caller, turn: int) -> None:
     caller.call("scrape", 200, "GET", "/metrics")
     caller.call("health", 200, "GET", "/health")
     caller.call("list", 200, "GET", "/models")
 
 
-LOADS = [(score, 0.002), (score, 0.002), (score_otherwise, 0.2), (replace_version, 0.5), (misuse, 0.3), (watch, 1.0)]
+LOADS = [
+    (score, 0.002),
+    (score, 0.002),
+    (score_otherwise, 0.2),
+    (replace_version, 0.5),
+    (misuse, 0.3),
+    (cost_more_than_they_show, 3.0),
+    (call_oddly, 0.1),
+    (look_after, 2.0),
+    (watch, 1.0),
+]
 """Each step, with the seconds between its turns."""
 
 
@@ -128,7 +174,9 @@ def memory_line(server: Server) -> str:
 
 
 def soak(server: Server, seconds: float) -> list[Caller]:
-    server.client.post("/train", json={"name": "loans", "target": "default", "data": ROWS}).raise_for_status()
+    train(server.client, "loans", ROWS, target="default")
+    train(server.client, "neighbours", loans(50_000), target="default", algorithm="knn", validation=None)
+    post(server.client, "/train", 201, name="formula", data=ROWS, formula="default ~ ns(balance, 3) + log(income)")
     callers, done, started = [Caller(server.url) for _ in LOADS], threading.Event(), time.monotonic()
     print("seconds  requests  errors  serving MB  children MB  children  files")
     with ThreadPoolExecutor(len(LOADS)) as threads:

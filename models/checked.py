@@ -41,7 +41,7 @@ class Checked(BaseModel):
     @classmethod
     def _fields_at(cls, path: list[str]) -> list[str]:
         if not path or path[0] not in cls.model_fields:
-            return list(cls.model_fields)
+            return [field.alias or name for name, field in cls.model_fields.items()]
         inner = _checked_within(cls.model_fields[path[0]].annotation)
         return inner._fields_at(path[1:]) if inner else []
 

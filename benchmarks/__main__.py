@@ -3,5 +3,9 @@
 import subprocess
 import sys
 
-for name in sys.argv[1:] or ("serving", "fits", "large_fits", "categories", "scoring", "uploads", "features", "accuracy", "cluster", "streaming"):
+SCORING = ("serving", "scoring")
+FITTING = ("fits", "large_fits", "categories", "accuracy")
+WHOLE_JOBS = ("uploads", "features", "cluster", "streaming")
+
+for name in sys.argv[1:] or (*SCORING, *FITTING, *WHOLE_JOBS):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -21,7 +21,7 @@ from models.tables.cells import Label
 from models.tables.table import Table
 from models.terms.formula import read_formula
 from models.terms.request import resolve_formula
-from models.validation.candidates import Candidate, Problem, list_candidates
+from models.validation.candidates import GAM, Candidate, Problem, list_candidates
 from models.validation.plan import Plan, make_plan
 from models.validation.progress import Progress
 from models.validation.selection import Result, run_one, run_several
@@ -44,6 +44,7 @@ class Observer:
 
 
 def train(table: Table, asked: Spec, limits: Limits | None = None, observer: Observer | None = None) -> Model:
+    """Read the table, plan the folds, fit and score each candidate, and give an account of the winner."""
     limits, observer = limits or Limits(), observer or Observer()
     progress = Progress(observer.progress)
     observer.progress("checking", 0.05)
@@ -64,7 +65,7 @@ def train(table: Table, asked: Spec, limits: Limits | None = None, observer: Obs
     result = _fit_and_choose(candidates, plan, folds, progress, positive, asked)
     validation, validation_notes = _validate(result, plan, folds, positive, asked)
 
-    notes = [*prepared.notes, *positive_notes, *formula.notes, *candidate_notes]
+    notes = [*_reading_notes(prepared, result), *positive_notes, *formula.notes, *candidate_notes]
     notes += [*fold_notes, *result.notes, *validation_notes]
     return _assemble(result, prepared, asked, positive, validation, notes)
 
@@ -121,6 +122,12 @@ def _validate(
     metrics = validated_metrics(winner.rows, result.scored, positive, asked.threshold, method)
     notes = null_notes(metrics, winner, compared=asked.algorithm == AUTO)
     return metrics, notes + threshold_notes(metrics, asked.threshold)
+
+
+def _reading_notes(prepared: Prepared, result: Result) -> list[Note]:
+    """Levels that were pooled for `auto`'s other candidates were not pooled for gam."""
+    is_gam = result.fit.candidate.algorithm.name == GAM
+    return [note for note in prepared.notes if not (is_gam and note.code == "pooled_levels")]
 
 
 def _assemble(

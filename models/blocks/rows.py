@@ -124,6 +124,8 @@ class Rows:
 
     def of(self, source: Source) -> "Rows":
         """The same rows from a source that has the same numbers, but may have other levels."""
+        if source is self.source:
+            return self
         return replace(self, source=source, counted_levels={})
 
     def where(self, kept: Bools) -> "Rows":
@@ -183,6 +185,7 @@ def _listed(frame: Frame, outcomes: Outcomes) -> list[Frame]:
 
 def stack(frames: list[Frame]) -> Frame:
     """Blocks of rows as one, with an array for each part."""
-    numbers = np.hstack([np.reshape(frame.numbers, (len(frame.numbers), frame.rows)) for frame in frames])
-    codes = np.hstack([np.reshape(frame.codes, (len(frame.codes), frame.rows)) for frame in frames])
-    return Frame(numbers, codes, sum(frame.rows for frame in frames), any(frame.gaps for frame in frames))
+    numbers = [np.asarray(frame.numbers).reshape(len(frame.numbers), frame.rows) for frame in frames]
+    codes = [np.asarray(frame.codes).reshape(len(frame.codes), frame.rows) for frame in frames]
+    rows, gaps = sum(frame.rows for frame in frames), any(frame.gaps for frame in frames)
+    return Frame(np.concatenate(numbers, axis=1), np.concatenate(codes, axis=1), rows, gaps)

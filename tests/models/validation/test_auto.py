@@ -59,3 +59,10 @@ def test_gam_is_tried_however_many_the_levels():
     data = mixed(600) | {"store": [f"s{row % 30}" for row in range(600)]}
     model = fit(data, limits=Limits(max_terms=20), **AUTO)
     assert model.algorithm == "gam" and "max_terms" in notes(model)["candidate_skipped"].lower()
+
+
+def test_when_gam_wins_its_rare_levels_are_its_own():
+    data = simulated(900, lambda x: 3 * np.sin(2.5 * x[0]), 0, columns=1)
+    model = fit(data | {"store": [f"s{row % 60}" for row in range(900)]}, **AUTO)
+    assert model.algorithm == "gam" and len(model.encoding.features[1].levels) == 60
+    assert "pooled_levels" not in notes(model)

@@ -71,6 +71,7 @@ def report_page(parent: "Parent", history: History, version: Version, view: View
         thresholds=_thresholds(version.saved.file, model),
         fields=fields_of(model),
         has_intervals=_has_intervals(model),
+        watches_drift=parent.settings.drift,
         dialects=[] if model.algorithm == "knn" else list(DIALECTS),
     ).set_aside(folder)
 

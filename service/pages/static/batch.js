@@ -15,7 +15,8 @@ export function startBatch(form, model) {
     const sent = file();
     const body = upload(sent, { model, keep: true, spreadsheet: true, invalid: "null", ...layoutOf(form) });
     status.textContent = "Scoring…";
-    const response = await send("POST", "/proba", body, { Accept: "text/csv" }).finally(() => (status.textContent = ""));
+    const scoring = send("POST", "/proba", body, { Accept: "text/csv" });
+    const response = await scoring.finally(() => (status.textContent = ""));
     const ending = response.headers.get("content-type").startsWith("text/") ? "csv" : "xlsx";
     const name = `${stem(sent)}-scored.${ending}`;
     await download(response, name);
@@ -27,5 +28,6 @@ function outcome(headers, name) {
   const rows = Number(headers.get("oddsmith-rows"));
   const invalid = Number(headers.get("oddsmith-invalid-rows"));
   if (!invalid) return `Scored ${counted(rows, "row")}, in ${name}.`;
-  return `Scored ${whole(rows - invalid)} of ${counted(rows, "row")}, in ${name}. Its column “problem” explains the rest.`;
+  const scored = `${whole(rows - invalid)} of ${counted(rows, "row")}`;
+  return `Scored ${scored}, in ${name}. Its column “problem” explains the rest.`;
 }

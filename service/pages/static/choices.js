@@ -74,7 +74,11 @@ export class Choices {
 
   trainingFields() {
     const { positive, validation } = this.controls;
-    return { ...this.readingFields(), positive: positive.value || undefined, validation: validation.value || undefined };
+    return {
+      ...this.readingFields(),
+      positive: positive.value || undefined,
+      validation: validation.value || undefined,
+    };
   }
 
   #heldOutBy() {

@@ -21,7 +21,8 @@ export function startComparison(form, model) {
     const isLast = begin();
     const fields = { model, against: form.elements.against?.value || undefined, invalid: "null", ...layoutOf(form) };
     const metrics = await call("POST", "/metrics", upload(file(), fields));
-    if (isLast()) result.replaceChildren(...(metrics.comparison ? compared(metrics) : alone(metrics)), rowsUsed(metrics));
+    const figures = metrics.comparison ? compared(metrics) : alone(metrics);
+    if (isLast()) result.replaceChildren(...figures, rowsUsed(metrics));
   });
 }
 

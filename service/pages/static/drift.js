@@ -20,13 +20,13 @@ export function startDrift(card, model) {
 }
 
 function show({ rows, drifted, score, features }) {
-  const hasDrifted = drifted.length > 0 || Boolean(score?.drifted);
+  const hasDrifted = drifted.length > 0 || score.drifted;
   const summary = rows ? `${counted(rows, "row")} scored. ${finding(drifted, score)}` : "No rows were scored.";
   find("#drift-summary").textContent = summary;
   find("#drift-warning").hidden = !hasDrifted;
 
   const worstFirst = features.toSorted((one, other) => other.psi - one.psi);
-  const shifts = rows ? [...(score ? [{ ...score, name: "The model's scores" }] : []), ...worstFirst] : [];
+  const shifts = rows ? [{ ...score, name: "The model's scores" }, ...worstFirst] : [];
   const [moved, steady] = [true, false].map((state) => shifts.filter((shift) => shift.drifted === state));
   find("#drifted").replaceChildren(...moved.map(chart));
   find("#steady .shifts").replaceChildren(...steady.map(chart));
@@ -35,7 +35,8 @@ function show({ rows, drifted, score, features }) {
 }
 
 function finding(drifted, score) {
-  if (!drifted.length) return score?.drifted ? "The scores have drifted, though no one feature has." : "No feature has drifted.";
+  if (!drifted.length && score.drifted) return "The scores have drifted, though no one feature has.";
+  if (!drifted.length) return "No feature has drifted.";
   const more = drifted.length > MOST_NAMED ? ` and ${drifted.length - MOST_NAMED} more` : "";
   return `Drifted: ${drifted.slice(0, MOST_NAMED).join(", ")}${more}.`;
 }

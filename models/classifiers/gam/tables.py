@@ -2,7 +2,7 @@
 
 Each axis is cut into stretches: a curve's lie between its knots, and a level is one. A row is in one stretch of each
 axis, a fraction of the way along it. In one cell of its grid an effect is c₀ + c₁ s + (c₂ + c₃ s) t, for the
-fractions s and t on its two axes. A main effect's second axis has a single stretch.
+fractions s and t on its two axes. A main effect has no c₂ or c₃, and a level's fraction counts for nothing.
 
 Every operation is elementwise but the last sum, which is ordered, so a row scores the same in any batch.
 """
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.arrays import Floats, Ints
+from models.arrays import Bools, Floats, Ints
 from models.classifiers.gam.axes import Axis
 from models.classifiers.rowwise import row_sums, softmax
 from models.features.feature import Frame, slots
@@ -19,6 +19,8 @@ from models.terms.curves import Curve, Cycle, Part, date_part
 from models.terms.encoding import Encoding
 from models.terms.factors import Factor, LevelIndicators
 from models.terms.groups import Group
+
+_UNBUFFERED_ROWS = 256  # numpy copies runs shorter than its buffer, which from this length costs more than it saves.
 
 
 def can_look_up(groups: list[Group]) -> bool:
@@ -34,7 +36,16 @@ class _Stretches(NamedTuple):
     ends: Ints
 
 
+class _Place(NamedTuple):
+    """Where an axis is in the arrays that locate rows."""
+
+    stretch_row: int
+    fraction_row: int
+    first_stretch: int
+
+
 _WHOLE = _Stretches(np.zeros(1, np.intp), np.zeros(1, np.intp))
+_FIRST_SCORES_ZERO = np.array([[0.0], [1.0]])
 
 
 def _stretches(axis: Factor) -> _Stretches:
@@ -62,17 +73,27 @@ class _Curves:
             origins[index, 2 : count + 1] = curve.knots[:-1]
             lengths[index, 2 : count + 1] = np.diff(curve.knots)
         self._origins, self._lengths = origins.ravel(), lengths.ravel()
-        self._offsets = np.arange(len(curves))[:, None] * stretches
+        self.firsts = np.arange(len(curves))[:, None] * stretches
+        """The number of each curve's first stretch: they are numbered through all the curves."""
 
-    def locate(self, numbers: Floats, gaps: bool, stretches: Ints, fractions: Floats) -> None:
-        """Fills in curves × rows of `stretches` and `fractions`."""
-        numbers = numbers.take(self._slots, axis=0)
-        stretches[:] = np.add.reduce((numbers >= self._edges).view(np.int8), axis=0, dtype=np.int8)
-        places = stretches + self._offsets
-        numbers -= self._origins.take(places)
-        np.divide(numbers, self._lengths.take(places), out=fractions)
-        if gaps:
+    def locate(self, frame: Frame) -> tuple[Ints, Floats]:
+        """Curves × rows: the stretches and the fractions."""
+        fractions = np.asarray(frame.numbers).take(self._slots, 0)
+        stretches = np.add.reduce(self._reached(fractions).view(np.int8), 0, np.int8).astype(np.intp)
+        stretches += self.firsts
+        fractions -= self._origins.take(stretches)
+        fractions /= self._lengths.take(stretches)
+        if frame.gaps:
             np.fmax(fractions, 0, out=fractions)
+        return stretches, fractions
+
+    def _reached(self, numbers: Floats) -> Bools:
+        """Edges × curves × rows."""
+        if numbers.shape[1] < _UNBUFFERED_ROWS:
+            return numbers >= self._edges
+        with np.errstate():  # This restores the buffer's size.
+            np.setbufsize(_UNBUFFERED_ROWS)
+            return numbers >= self._edges
 
 
 class _Levels:
@@ -88,8 +109,41 @@ class _Levels:
         self._stretch_of = np.concatenate(by_axis)
         self._offsets = np.cumsum([0, *map(len, by_axis[:-1])])[:, None]
 
-    def locate(self, codes: Ints, stretches: Ints) -> None:
-        stretches[:] = self._stretch_of.take(codes.take(self._slots, axis=0) + self._offsets)
+    def locate(self, frame: Frame) -> Ints:
+        return self._stretch_of.take(np.asarray(frame.codes).take(self._slots, 0) + self._offsets)
+
+
+class _Axes:
+    """The distinct axes of a model: its curves, then its categories, then its cycles."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        distinct = {repr(factor): factor for group in encoding.groups for factor in group.factors}.values()
+        curves = [axis for axis in distinct if isinstance(axis, Curve)]
+        levels = [axis for axis in distinct if isinstance(axis, LevelIndicators)]
+        cycles = [axis for axis in distinct if isinstance(axis, Cycle)]
+        slot_of = slots(encoding.features)
+        self._positions = {repr(axis): index for index, axis in enumerate([*curves, *levels, *cycles])}
+        self._curves = _Curves(curves, slot_of) if curves else None
+        self._levels = _Levels(levels, encoding, slot_of) if levels else None
+        self._cycles: list[tuple[Part, int]] = [(cycle.part, slot_of[cycle.feature]) for cycle in cycles]
+
+    def place(self, axis: Factor) -> _Place:
+        position = self._positions[repr(axis)]
+        if self._curves and isinstance(axis, Curve):
+            return _Place(position, position, int(self._curves.firsts[position, 0]))
+        return _Place(position, 0, 0)
+
+    def locate(self, frame: Frame) -> tuple[Ints, Floats | None]:
+        """Axes × rows of stretches, and if there are curves, curves × rows of fractions."""
+        found, fractions = [], None
+        if self._curves:
+            stretches, fractions = self._curves.locate(frame)
+            found.append(stretches)
+        if self._levels:
+            found.append(self._levels.locate(frame))
+        for part, slot in self._cycles:
+            found.append(date_part(part, frame.numbers[slot])[None])
+        return found[0] if len(found) == 1 else np.concatenate(found), fractions
 
 
 class Tables:
@@ -97,69 +151,54 @@ class Tables:
 
     def __init__(self, encoding: Encoding, intercepts: Floats, values: Floats) -> None:
         scored = slice(1, None) if len(values) == 2 else slice(None)
-        self.intercepts = intercepts[scored, None]
-        by_text = {repr(factor): factor for group in encoding.groups for factor in group.factors}
-        curves = [axis for axis in by_text.values() if isinstance(axis, Curve)]
-        levels = [axis for axis in by_text.values() if isinstance(axis, LevelIndicators)]
-        cycles = [axis for axis in by_text.values() if isinstance(axis, Cycle)]
-        position = {repr(axis): index for index, axis in enumerate([*curves, *levels, *cycles])}
-        slot_of = slots(encoding.features)
-        self._curves = _Curves(curves, slot_of) if curves else None
-        self._levels = _Levels(levels, encoding, slot_of) if levels else None
-        self._cycles: list[tuple[int, Part, int]] = [
-            (position[repr(cycle)], cycle.part, slot_of[cycle.feature]) for cycle in cycles
-        ]
-        self._of_curves, self._of_levels = slice(len(curves)), slice(len(curves), len(curves) + len(levels))
-        self._axis_count = len(position) + 1  # The last has a single stretch.
-
-        axes, grids = [], []
-        for group, span in zip(encoding.groups, encoding.spans, strict=True):
-            axes.append([*(position[repr(factor)] for factor in group.factors), len(position)][:2])
-            grids.append(_cell_coefficients(group.factors, values[scored, span]))
-        self._axes = np.array(axes, np.intp).reshape(-1, 2).T.copy()
-        self._strides = np.array([grid.shape[-1] for grid in grids], np.intp)[:, None]
-        cells = [grid.reshape(4, len(self.intercepts), -1) for grid in grids]
-        self._starts = np.cumsum([0, *(each.shape[-1] for each in cells)])[:-1, None]
-        self._coefficients = np.concatenate([np.empty((4, len(self.intercepts), 0)), *cells], axis=-1)
+        self._intercepts = intercepts[scored, None]
+        self._axes = _Axes(encoding)
+        scores, groups = len(self._intercepts), len(encoding.groups)
+        self._stretch_rows = np.zeros((2, groups), np.intp)
+        self._fraction_rows = np.zeros((3, 1, groups), np.intp)  # t, t and s, in the shapes that they multiply.
+        self._strides, self._starts = np.zeros((2, groups, 1), np.intp)
+        cells, cell_count = [np.empty((4, scores, 0))], 0
+        for index, (group, span) in enumerate(zip(encoding.groups, encoding.spans, strict=True)):
+            first, second = self._axes.place(group.factors[0]), self._axes.place(group.factors[-1])
+            grid = _cell_coefficients(group.factors, values[scored, span])
+            stride = grid.shape[-1] if len(group.factors) > 1 else 0
+            self._stretch_rows[:, index] = first.stretch_row, second.stretch_row
+            self._fraction_rows[:, 0, index] = second.fraction_row, second.fraction_row, first.fraction_row
+            self._strides[index] = stride
+            self._starts[index] = cell_count - first.first_stretch - stride * second.first_stretch
+            cells.append(grid.reshape(4, scores, -1))
+            cell_count += cells[-1].shape[-1]
+        self._coefficients = np.concatenate(cells, axis=-1)
 
     def effects(self, frame: Frame) -> Floats:
         """Scores × groups × rows."""
-        stretches, fractions = self._locate(frame)
-        on_axes = stretches.take(self._axes, axis=0)
-        cells = on_axes[1] * self._strides
+        if not len(self._starts):
+            return np.empty((len(self._intercepts), 0, frame.rows))
+        stretches, fractions = self._axes.locate(frame)
+        on_axes = stretches.take(self._stretch_rows, 0)
+        cells = on_axes[1]
+        cells *= self._strides
         cells += on_axes[0]
         cells += self._starts
-        coefficients = self._coefficients.take(cells, axis=2)
-        along = fractions.take(self._axes, axis=0)
-        edges = coefficients[2:]
-        edges *= along[1]
-        edges += coefficients[:2]
-        effects: Floats = edges[1] * along[0]
-        effects += edges[0]
+        if fractions is None:
+            constants: Floats = self._coefficients[0].take(cells, 1)
+            return constants
+        coefficients = self._coefficients.take(cells, 2)
+        along = fractions.take(self._fraction_rows, 0)
+        lines = coefficients[2:]  # These become c₀ + c₂ t and c₁ + c₃ t.
+        lines *= along[:2]
+        lines += coefficients[:2]
+        effects: Floats = lines[1]
+        effects *= along[2]
+        effects += lines[0]
         return effects
 
     def probabilities(self, frame: Frame) -> Floats:
         return self.to_probabilities(self.effects(frame))
 
     def to_probabilities(self, effects: Floats) -> Floats:
-        if len(effects) > 1:
-            return softmax(row_sums(effects) + self.intercepts)
-        scores = np.zeros((2, effects.shape[2]))
-        np.add(row_sums(effects), self.intercepts, out=scores[1:])
-        return softmax(scores)
-
-    def _locate(self, frame: Frame) -> tuple[Ints, Floats]:
-        """Axes × rows: each row's stretch, and its fraction of the way along it."""
-        stretches = np.zeros((self._axis_count, frame.rows), np.intp)
-        fractions = np.zeros((self._axis_count, frame.rows))
-        if self._curves:
-            own = self._of_curves
-            self._curves.locate(np.asarray(frame.numbers), frame.gaps, stretches[own], fractions[own])
-        if self._levels:
-            self._levels.locate(np.asarray(frame.codes), stretches[self._of_levels])
-        for axis, part, slot in self._cycles:
-            stretches[axis] = date_part(part, frame.numbers[slot])
-        return stretches, fractions
+        scores = row_sums(effects) + self._intercepts
+        return softmax(scores if len(scores) > 1 else _FIRST_SCORES_ZERO * scores)
 
 
 def _cell_coefficients(axes: tuple[Factor, ...], values: Floats) -> Floats:

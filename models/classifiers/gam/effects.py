@@ -9,7 +9,7 @@ from models.classifiers.gam.axes import Axis
 from models.classifiers.gam.bins import term_bins
 from models.classifiers.gam.classifier import Gam
 from models.classifiers.gam.pairs import Pair
-from models.classifiers.gam.solver import overlap
+from models.classifiers.gam.working import overlap
 from models.terms.curves import Curve
 from models.terms.encoding import Encoding
 from models.terms.groups import Group

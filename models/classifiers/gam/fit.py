@@ -23,7 +23,7 @@ from models.terms.curves import Cycle
 from models.terms.encoding import Encoding
 
 HELD_BYTES = 512 * 2**20  # A source's bins up to this size are read once; more are read anew on each pass.
-_ODDS_PER_AXIS = 4  # The Bayes factor, for each axis, by which a fit must beat the null. 1 table of noise in 20 does.
+_ODDS_PER_AXIS = 4  # The Bayes factor, for each axis, by which a fit must beat the null. Noise does in 1 table of 15.
 _NO_EFFECTS = Note(
     code="no_effects",
     message="The features explain no more than chance would, so every row gets the classes' shares.",

@@ -15,16 +15,16 @@ from models.arrays import Floats, Ints
 from models.blocks.design import Block, Design
 from models.classifiers.gam.bins import BinnedMatrix, Binner
 from models.classifiers.gam.pairs import Pair, make_side
-from models.classifiers.gam.solver import overlap, working
+from models.classifiers.gam.working import overlap, working
 from models.parallel import spans
 
 _FUNCTIONS = 6  # Of each axis; finer ones seldom change the ranking.
 _MOST_AXES = 64  # The work grows with their square, and pairs are nearly always of features that matter alone.
 _MOST_SUMS = 2**22  # Bounds the memory where there are very many classes.
-_TRIED_VARIANCES = 4.0 ** np.arange(-5, 1)
-_PART_ROWS = 2_048
+_TRIED_VARIANCES = 4.0 ** np.arange(-5, 1)  # From a faint interaction to a strong one.
+_PART_ROWS = 2_048  # So that their functions' values stay in the processor's cache.
 _FIRST_REAL_SHARE, _PRIOR_PAIRS = 0.1, 5  # A weak guess at the share of pairs that are real, worth so many pairs.
-_ROUNDS = 30
+_ROUNDS = 30  # Of the EM algorithm for that share.
 
 
 def helpful_pairs(design: Design, binner: Binner, shares: list[Floats], tables: Floats) -> list[Pair]:
@@ -60,7 +60,8 @@ def _product_sums(tables: Floats, mains: Ints, functions: NDArray[np.float32], b
     """Scores × functions × functions: Σ r a b, and Σ w a² b²."""
     assert isinstance(block.x, BinnedMatrix)
     rows, size = working(tables, block), len(mains) * _FUNCTIONS
-    residuals, roots = rows.residuals.astype(np.float32), np.sqrt(rows.weights).astype(np.float32)
+    residuals = rows.residuals.astype(np.float32)
+    roots = np.sqrt(rows.weights).astype(np.float32)
     scores, information = np.zeros((2, len(tables), size, size))
     for part in spans(block.x.rows, _PART_ROWS):
         values = functions.take(block.x.columns[part].take(mains, axis=1), axis=0).reshape(-1, size)

@@ -16,24 +16,24 @@ from typing import NamedTuple
 import numpy as np
 
 from models.arrays import Floats
-from models.blocks.design import Block, Design
+from models.blocks.design import Design
 from models.blocks.rows import Rows
 from models.classifiers.gam.bases import Basis, Covariance
 from models.classifiers.gam.bins import lay_out
 from models.classifiers.gam.variances import Variances
-from models.classifiers.logistic import likelihood
+from models.classifiers.gam.working import bin_sums, overlap
 from models.classifiers.logistic.descent import two_loop
 
 _STEPS_PER_ROUND = 2  # Between updates of the variances.
 _SETTLING_ROUNDS = 2  # Before the first update, which needs coefficients that suit the variances.
-_MOST_ROUNDS = 25
+_MOST_ROUNDS = 25  # Twice as many made public tables no more accurate.
 _TOLERANCE = 1e-4  # Of the loss. A round that changes it by less changes held-out accuracy by less still.
-_SECANTS = 20
+_LEAST_GROWTH = 1.3  # A variance that grows by so much in a round is still opening, though the loss may not show it.
+_SECANTS = 20  # Past steps that L-BFGS remembers.
 _FIRST_STEP = 0.5  # Overlapping effects each try to mend the same error, so a whole step would overshoot.
 _SUFFICIENT = 1e-4  # The share of the promised decrease that a step must deliver.
 _MOST_RETREATS = 20
 _NO_GAIN = 1e-10  # Of the loss: less is rounding.
-_LEAST_WEIGHT = 1e-10  # A row's least working weight, so that a class that is certain keeps some curvature.
 
 
 @dataclass(frozen=True)
@@ -50,38 +50,14 @@ class Solution:
     """The negative log marginal likelihood, by Laplace's method: the loss, plus the price of every effect."""
 
 
-class Working(NamedTuple):
-    """A block's loss, and for each score and row the residual and the working weight."""
-
-    loss: float
-    residuals: Floats
-    weights: Floats
-
-
-def overlap(scores: int) -> float:
-    """The number of scores for each one that is free."""
-    return 1.0 if scores == 1 else scores / (scores - 1)
-
-
-def working(tables: Floats, block: Block) -> Working:
-    rows = likelihood.rowwise(tables if len(tables) == 1 else tables[1:] - tables[0], block)
-    if rows.variance is not None:
-        residuals, weights = rows.residuals, rows.variance[None]
-    else:
-        residuals = np.vstack([-rows.residuals.sum(axis=0), rows.residuals])
-        fitted = np.vstack([1 - rows.fitted.sum(axis=0), rows.fitted])
-        weights = fitted * (1 - fitted) * overlap(len(tables))
-    weights = np.maximum(weights, _LEAST_WEIGHT)
-    return Working(float(block.weigh(rows.loss).sum()), block.weigh(residuals), block.weigh(weights))
-
-
 def solve(design: Design, bases: Sequence[Basis], start: Solution | None = None) -> Solution:
     """`design` has the bins of these bases. `start` is a solution for the first of them."""
     descent = _Descent(design, _Layout(bases), start)
     for done in range(1, _MOST_ROUNDS + 1):
         before = descent.point.loss
         promised = descent.round()
-        if done > _SETTLING_ROUNDS and max(abs(descent.point.loss - before), promised) < _TOLERANCE * before:
+        settled = max(abs(descent.point.loss - before), promised) < _TOLERANCE * before
+        if done > _SETTLING_ROUNDS and settled and descent.growth < _LEAST_GROWTH:
             break
         descent.refresh(learn=_SETTLING_ROUNDS <= done < _MOST_ROUNDS - 1)
     return descent.solution()
@@ -141,6 +117,8 @@ class _Descent:
         self._design, self._layout = design, layout
         components = [component for basis in layout.bases for component in basis.components]
         self._variances = Variances.first(components, design.total, start.variances if start else None)
+        self.growth = 1.0
+        """The largest factor by which a component's variance grew at the last update."""
         self._steps = start.steps if start else 0
         self._secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
         known = start.coefficients if start else null_intercepts(design.rows)[:, None]
@@ -159,7 +137,9 @@ class _Descent:
         """Bring the curvature up to date, and first the variances if they are to be learnt."""
         if learn:
             squares = np.square(self.point.at[:, 1:]).sum(axis=0)
-            self._variances = self._variances.updated(squares, self._curvature.edf[1:])
+            updated = self._variances.updated(squares, self._curvature.edf[1:])
+            self.growth = float((updated.by_component / self._variances.by_component).max(initial=1))
+            self._variances = updated
             former, self._precisions = self._precisions, np.append(0, self._variances.precisions)
             for s, y in self._secants:  # The penalty is quadratic, so past steps can be corrected exactly.
                 y += (self._precisions - former) * s
@@ -207,15 +187,9 @@ class _Descent:
         return point.loss + float(np.vdot(pull, point.at)) / 2, point.gradient + pull
 
     def _evaluate(self, at: Floats, weighed: bool) -> _Point:
-        loss, residuals, *weights = self._design.sum(functools.partial(_sums, self._layout.expand(at), weighed))
+        sums = functools.partial(bin_sums, self._layout.expand(at), weighed)
+        loss, residuals, *weights = self._design.sum(sums)
         return _Point(at, loss, -self._layout.reduce(residuals), weights[0] if weighed else None)
-
-
-def _sums(tables: Floats, weighed: bool, block: Block) -> tuple[float, Floats] | tuple[float, Floats, Floats]:
-    """The loss, each bin's sum of residuals and, if `weighed`, of working weights."""
-    rows = working(tables, block)
-    residuals = block.x.rmatvec(rows.residuals)
-    return (rows.loss, residuals, block.x.squares(rows.weights)) if weighed else (rows.loss, residuals)
 
 
 def null_intercepts(rows: Rows) -> Floats:

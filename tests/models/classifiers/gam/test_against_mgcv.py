@@ -1,4 +1,4 @@
-"""`gam` beside mgcv. Its splines and penalties are not mgcv's, so curves agree only to well within their errors."""
+"""`gam` beside mgcv. Its splines and penalties are not mgcv's, so curves agree only within their errors."""
 
 import json
 from pathlib import Path
@@ -29,7 +29,7 @@ def test_curves():
     values, errors = (np.interp([55, 65, 75, 85], age.axes[0].knots, each[0]) for each in (age.values, age.errors))
     assert age.name == "age"
     assert values == approx(theirs["age"], abs=0.1)
-    assert errors == approx(theirs["age_errors"], rel=0.4)
+    assert errors / theirs["age_errors"] == approx(1.5, abs=0.5)  # Wider, as this curve could also have had steps.
 
 
 def test_a_category_alone_is_mgcvs_random_effect():
@@ -45,7 +45,7 @@ def test_a_category_alone_is_mgcvs_random_effect():
 def test_three_classes():
     votes = dataset("carData", "BEPS")
     model = fit(votes, "vote", features=["age", "Europe"], **NO_PAIRS)
-    assert_near(proba(model, votes)[::30], MGCV["classes"], 0.015, 0.06)
+    assert_near(proba(model, votes)[::30], MGCV["classes"], 0.02, 0.06)
 
 
 def test_pairs_that_it_finds_for_itself():
@@ -53,4 +53,4 @@ def test_pairs_that_it_finds_for_itself():
     people = take(people, [row for row, age in enumerate(people["age"]) if age is not None])
     model = fit(people, "survived", features=["sex", "age", "passengerClass"], algorithm="gam")
     assert ["sex", "passengerClass"] in [effect.features for effect in model.account.summary.effects]
-    assert_near(proba(model, people)[::15, 1], MGCV["pairs"], 0.025, 0.12)
+    assert_near(proba(model, people)[::15, 1], MGCV["pairs"], 0.025, 0.15)

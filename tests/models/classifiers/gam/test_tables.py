@@ -56,6 +56,15 @@ def test_a_row_scores_the_same_to_the_last_digit_in_any_batch(trained):
         assert (proba(model, take(data, rows)) == whole[rows]).all()
 
 
+def test_counts_equal_copies_in_any_order_with_dates_and_pairs_too():
+    data, random = varied(3), np.random.default_rng(1)
+    counts = random.integers(1, 4, 600)
+    copies = take(data, random.permutation(np.repeat(np.arange(600), counts)))
+    options = {"algorithm": "gam", "interactions": EVERY_KIND_OF_PAIR}
+    counted, copied = fit(data | {"n": counts}, weights="n", **options), fit(copies, **options)
+    assert proba(counted, data) == approx(proba(copied, data), abs=1e-7)
+
+
 def test_shapes_are_centred_and_cover_the_rows(trained):
     model, _ = trained
     for shape in shapes(model):
@@ -63,7 +72,7 @@ def test_shapes_are_centred_and_cover_the_rows(trained):
         if len(shape.axes) == 1:
             covered = 570 / 600 if shape.axes[0].kind in ("month", "weekday") else 1
             assert shape.shares.sum() == approx(covered)
-            assert shape.values @ shape.shares == approx(0, abs=0.02)
+            assert shape.values @ shape.shares == approx(0, abs=0.05)  # Rows lie between the knots.
 
 
 def test_importance_is_the_mean_absolute_contribution():

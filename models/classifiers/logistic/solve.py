@@ -85,8 +85,7 @@ def _unpenalised(design: Design, params: LogisticParams, final: bool, guide: Gui
         solution, remedy = _ridge_instead(design, reason), "Ridge regression is used instead."
     else:
         solution, remedy = _firth(problem, start, final), "Firth's estimate is given instead."
-    advice = " With so many terms, 'algorithm': 'auto' may predict better." if many_terms else ""
-    note = Note(code="separation", message=f"{separation.describe()} {remedy}{advice}")
+    note = Note(code="separation", message=f"{separation.describe()} {remedy}")
     return replace(solution, notes=[note, *solution.notes])
 
 

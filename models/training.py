@@ -26,7 +26,7 @@ from models.validation.plan import Plan, make_plan
 from models.validation.progress import Progress
 from models.validation.selection import Result, run_one, run_several
 from models.validation.trials import HeldOut
-from models.validation.verdict import copies_notes, not_validated, null_notes, validated_metrics
+from models.validation.verdict import copies_notes, fit_notes, not_validated, null_notes, validated_metrics
 
 _SURVEYED_ROWS = 4_000  # Enough for plots, and for noticing a leak or a near copy.
 
@@ -139,6 +139,7 @@ def _assemble(
     summaries = profile(winner.rows, sample)
     if scored is not None:
         summaries.scores = score_histograms(scored, positive)
+    of_the_fit = fit_notes(result.fit, compared=asked.algorithm == AUTO)
     account = Account(
         params=winner.settings | fitted.chosen,
         target=prepared.target,
@@ -146,7 +147,7 @@ def _assemble(
         summary=fitted.summary(positive),
         validation=validation,
         leaderboard=result.leaderboard,
-        notes=leakage_notes(winner.rows.features, sample) + fitted.notes + collinear_notes(summaries) + notes,
+        notes=leakage_notes(winner.rows.features, sample) + of_the_fit + collinear_notes(summaries) + notes,
         request=asked.model_dump(exclude_unset=True, exclude={"labels", "data"}),
         data_digest=prepared.digest,
     )

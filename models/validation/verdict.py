@@ -11,6 +11,9 @@ from models.evaluation.thresholds import Cut
 from models.validation.candidates import GAM, NULL, Candidate
 from models.validation.copies import NO_COPY
 from models.validation.plan import Plan
+from models.validation.trials import Fit
+
+_FEW_TERMS = 5  # With no more, a separation is more likely a fact about the classes.
 
 
 def validated_metrics(rows: Rows, scored: Scored, positive: int | None, cut: Cut, method: str) -> Metrics:
@@ -44,6 +47,17 @@ def null_notes(metrics: Metrics, winner: Candidate, *, compared: bool) -> list[N
         f" {loss:.4g}, against {null_loss:.4g}. {advice}"
     )
     return [Note(code="no_better_than_null", message=message)]
+
+
+def fit_notes(fit: Fit, *, compared: bool) -> list[Note]:
+    """The fit's own notes. Classes that many terms separate are a sign of overfitting, which `auto` may avoid."""
+    if compared or fit.encoding.terms <= _FEW_TERMS:
+        return fit.fitted.notes
+    advice = "With so many terms, 'algorithm': 'auto' may predict better."
+    return [
+        Note(code=note.code, message=f"{note.message} {advice}") if note.code == "separation" else note
+        for note in fit.fitted.notes
+    ]
 
 
 def copies_notes(plan: Plan, rows: Rows) -> list[Note]:

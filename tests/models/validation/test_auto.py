@@ -66,3 +66,11 @@ def test_when_gam_wins_its_rare_levels_are_its_own():
     model = fit(data | {"store": [f"s{row % 60}" for row in range(900)]}, **AUTO)
     assert model.algorithm == "gam" and len(model.encoding.features[1].levels) == 60
     assert "pooled_levels" not in notes(model)
+
+
+def test_a_separated_fit_of_many_terms_points_to_auto_unless_auto_chose_it():
+    data = simulated(300, lambda x: x[0], 0, columns=6) | {"rare": [1] * 2 + [0] * 298}
+    data["y"][:2] = True
+    assert notes(fit(data))["separation"].count("'auto'") == 1
+    assert "'auto'" not in notes(fit(data, features=["x0", "rare"]))["separation"]
+    assert "'auto'" not in notes(fit(data, **AUTO))["separation"]

@@ -12,6 +12,9 @@ import httpx
 # Eight rows whose right answer is arithmetic: P(yes) is 1/4 at x = 0 and 3/4 at x = 1.
 TINY = {"x": [0, 0, 0, 0, 1, 1, 1, 1], "y": ["no", "no", "no", "yes", "no", "yes", "yes", "yes"]}
 
+# Tests of other tools run in environments of their own, and name the product's.
+COMMAND = (os.environ.get("SERVER_PYTHON", sys.executable), "-m", "service")
+
 
 def free_port():
     with socket.socket() as probe:
@@ -42,7 +45,7 @@ def clean_environment():
 class Server:
     """`oddsmith serve` with its registry, scratch files and log under `folder`. Keywords are settings."""
 
-    def __init__(self, folder, *, command=(sys.executable, "-m", "service"), env=None, **settings):
+    def __init__(self, folder, *, command=COMMAND, env=None, **settings):
         self.folder = Path(folder)
         self.scratch, self.log = self.folder / "scratch", self.folder / "server.log"
         self.scratch.mkdir(parents=True, exist_ok=True)

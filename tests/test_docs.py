@@ -28,8 +28,11 @@ def run(script, server, folder):
 
 def test_the_readme_flow(start_server):
     server = start_server()
-    model, proba, table, metrics = (run(line, server, ROOT) for line in blocks("README.md", "bash")[0].splitlines())
-    assert json.loads(model)["classes"] == ["No", "Yes"]
+    commands = "".join(blocks("README.md", "bash")).splitlines()
+    summary, proba, explained, table, metrics, best = (run(line, server, ROOT) for line in commands)
+    assert summary == blocks("README.md", "text")[0]
+    assert next(iter(json.loads(explained)["explanations"][0]["contributions"])) == "balance"
+    assert best.startswith("loans@2 (live)")
     assert json.loads(proba)["probabilities"][0][1] > 0.75  # The table's own equation gives 0.91.
     assert table.splitlines()[0] == "balance,prediction" and len(table.splitlines()) == 401
     assert json.loads(metrics)["recall"] >= 0.9

@@ -1,8 +1,6 @@
 """The real Open Inference clients, at their defaults. They run from an environment of their own."""
 
 import asyncio
-import os
-import sys
 
 import numpy as np
 import pytest
@@ -19,8 +17,7 @@ INPUTS = [("numbers", "input-0", COLUMN, "FP32"), ("words", "x", WORDS, "BYTES")
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    command = (os.environ.get("SERVER_PYTHON", sys.executable), "-m", "service")
-    with Server(tmp_path_factory.mktemp("clients"), command=command) as server:
+    with Server(tmp_path_factory.mktemp("clients")) as server:
         train(server.client, "numbers", TINY | {"y": [int(label == "yes") for label in TINY["y"]]})
         train(server.client, "words", TINY | {"x": ["ab"[x] for x in TINY["x"]]})
         yield server

@@ -70,8 +70,9 @@ def has_long_integers(column: Column, numbers: Floats, used: Bools) -> bool:
 
 def _ends_in(name: str, whole_words: set[str], endings: tuple[str, ...]) -> bool:
     """Whether the last word of a name such as store_code, StoreCode or S.No is one of these, or ends so."""
-    *others, last = ["", "", *map(str.lower, _WORD.findall(name))]
-    if _NO_IDS.fullmatch(last) or others[-1] in ("of", "per", "in", "by"):  # As in lines_of_code or income_per_zip.
+    words = ["", ""] + [word.lower() for word in _WORD.findall(name)]
+    before, last = words[-2:]
+    if _NO_IDS.fullmatch(last) or before in ("of", "per", "in", "by"):  # As in lines_of_code or income_per_zip.
         return False
     return last in whole_words or last.endswith(endings)
 
@@ -89,4 +90,4 @@ def _counts(column: Column, used: Bools) -> Ints:
         return np.unique(numbers[used & ~np.isnan(numbers)], return_counts=True)[1]
     coded = as_coded(column)
     counts = count_cells(coded, used)
-    return counts[(counts > 0) & ~np.fromiter(map(is_gap, coded.values), bool, len(counts))]
+    return counts.compress((counts > 0) & ~np.fromiter(map(is_gap, coded.values), bool, len(counts)))

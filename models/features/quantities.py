@@ -156,7 +156,7 @@ class QuantityReader:
         if is_one_of_few and self._distinct(numbers) > FEW_VALUES:
             return True
         readable = np.count_nonzero(self.used & ~np.isnan(numbers))
-        return len(rows) <= min(readable, _STRAY_SHARE * np.count_nonzero(self.used))
+        return bool(len(rows) <= min(readable, _STRAY_SHARE * np.count_nonzero(self.used)))
 
     def _check_marks(self, notation: Notation, words: Ints, unclear: Ints) -> None:
         other = OTHER_MARK[notation.mark]

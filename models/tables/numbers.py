@@ -52,7 +52,10 @@ _PARTS = re.compile(
     (?P<space>\s*) (?P<suffix>[^-+()0-9.,\s][^()\s]{{0,15}})? (?P<last>\)?)""",
     re.VERBOSE,
 )
-_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.ASCII | re.IGNORECASE)
+_CLOCK = re.compile(
+    r"(?:(-?\d{1,6}) days? \+?)?(\d{1,4}):([0-5]\d(?:\.\d+)?)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.A | re.I
+)
+_ISO_DURATION = re.compile(r"(-?)P(?=.)(?:(\d{1,6})D)?(?:T(?:(\d\d?)H)?(?:(\d\d?)M)?(?:(\d\d?(?:\.\d+)?)S)?)?", re.A)
 _NEGATIVE = {"": False, "+": False, "-": True, "()": True}
 """By what stands around the digits. Accountants write (2) or 2- for -2."""
 
@@ -106,13 +109,20 @@ def _is_currency_code(prefix: str, digits: str) -> bool:
 
 
 def to_hours(cell: Any) -> float | None:
-    """A time such as 9:30 or 2:15:00 PM, in the unit of its first part."""
-    time = _CLOCK.fullmatch(cell.strip()) if isinstance(cell, str) else None
-    if time is None:
-        return None
-    hours, minutes, seconds, half = time.groups("")
-    whole = int(hours) % 12 + 12 * (half.upper() == "P") if half else int(hours)
-    return whole + float(minutes) / 60 + float(seconds or 0) / 3600
+    """A time such as 9:30 or 2:15:00 PM, or a duration as pandas and Parquet give it: 2 days 04:00:00, P2DT4H."""
+    text = cell.strip() if isinstance(cell, str) else ""
+    if time := _CLOCK.fullmatch(text):
+        days, hours, minutes, seconds, half = time.groups("")
+        hour = int(hours) % 12 + 12 * (half.upper() == "P") if half else int(hours)
+        return _hours(days, str(hour), minutes, seconds)
+    if duration := _ISO_DURATION.fullmatch(text):
+        minus, *parts = duration.groups("")
+        return -_hours(*parts) if minus else _hours(*parts)
+    return None
+
+
+def _hours(days: str, hours: str, minutes: str, seconds: str) -> float:
+    return 24 * int(days or 0) + int(hours or 0) + float(minutes or 0) / 60 + float(seconds or 0) / 3600
 
 
 def marks_shown(cells: Iterable[Any]) -> set[Mark]:

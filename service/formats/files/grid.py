@@ -31,6 +31,7 @@ _EITHER_MARK = (";", "\t", "|")
 """The separators that go with decimal commas as well as with points."""
 
 _PLAIN_CELL = re.compile(r" *(NA|[-+]?(0|[1-9]\d*)?(\.\d*)?([eE][-+]?\d+)?) *")
+_BARE_NA = ("NA", " NA", "NA ", " NA ")
 _ROWS_TRIED = 10
 
 
@@ -180,8 +181,10 @@ def _plain_numbers(columns: list[pl.Series], with_points: bool) -> dict[str, Flo
 
 
 def _text_column(text: pl.Series, marks: Marks, na_is_gap: bool) -> SeriesColumn:
-    is_na = text.is_in(["NA", " NA"] if na_is_gap else []).fill_null(False)
-    return SeriesColumn(text.set(is_na, None) if is_na.any() else text, marks)
+    for written in _BARE_NA if na_is_gap else ():
+        if (is_na := text.eq_missing(written)).any():
+            text = text.set(is_na, None)
+    return SeriesColumn(text, marks)
 
 
 def _untouched(text: pl.Series) -> pl.Series:

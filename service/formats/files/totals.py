@@ -32,7 +32,5 @@ def _is_last_unique(cells: pl.Series) -> bool:
 def _ends_in_its_sum(column: Column) -> bool:
     amount = take_apart(cells_at(column, np.array([len(column) - 1]))[0])
     numbers = as_numbers(column, Notation(sign=amount.sign if amount else "")).numbers
-    terms = np.nan_to_num(numbers[:-1])
-    return (
-        np.count_nonzero(terms) > 1 and numbers[-1] != 0 and math.isclose(terms.sum(), numbers[-1], rel_tol=_ROUNDING)
-    )
+    terms, last = np.nan_to_num(numbers[:-1]), float(numbers[-1])
+    return last != 0 and int(np.count_nonzero(terms)) > 1 and math.isclose(terms.sum(), last, rel_tol=_ROUNDING)

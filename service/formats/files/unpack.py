@@ -40,7 +40,7 @@ def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
     if found == encoding and found in ("ascii", "utf-8"):
         return path
     try:
-        scratch.write_bytes(content.decode(encoding).encode())
+        scratch.write_bytes(content.decode(encoding).replace("\0", "").encode())  # Some exports pad cells with NULs.
     except (ValueError, LookupError):
         fault = f"The file is not text in {quote(encoding)}, nor in a known format."
         raise unreadable(f"{fault} Name its 'encoding', or send {FORMATS}.") from None

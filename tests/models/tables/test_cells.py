@@ -31,6 +31,7 @@ DOLLAR = Notation(sign="$")
         (Notation(sign="%"), {"12.55%": 0.1255, "-3 %": -0.03, "0.2": 0.2}),
         (Notation(sign="years"), {"1 year": 1, "2.5 years": 2.5, "2years": None, "2 days": None}),
         (Notation(sign=":"), {"9:30": 9.5, "12:15 AM": 0.25, "2:15:00 pm": 14.25, "9:75": None}),
+        (Notation(sign=":"), {"2 days 04:30:00": 52.5, "-1 days +18:00:00": -6, "P2DT4H30M": 52.5, "-PT6H": -6}),
     ],
 )
 def test_numbers(notation, cells):

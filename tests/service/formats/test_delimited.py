@@ -27,6 +27,7 @@ SAME = {
     "minus sign": CLEAN.replace("-2", "−2"),
     "brackets": CLEAN.replace("-2", "(2)"),
     "trailing minus": CLEAN.replace("-2", "2-"),
+    "NUL after a cell": CLEAN.replace("yes", "yes\0"),
     "pipes": TABS.replace("\t", "|"),
     "CR": CLEAN.replace("\n", "\r"),
     "mixed line ends": CLEAN.replace("yes\n", "yes\r"),

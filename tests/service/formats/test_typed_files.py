@@ -8,6 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from models.errors import LimitError
+from models.features.feature import UNKNOWN, Feature
 from models.tables.values import as_days
 
 WRITERS = {
@@ -118,3 +119,11 @@ def test_json_refusals(refusal):
     assert "Line 3" in refusal('{"a": 1}\n{"a": 2}\n{"a": \n')
     assert "not valid JSON" in refusal('[{"a": 1},]')
     assert "MAX_ROWS" in refusal('[{"a": 1}, {"a": 2}]', LimitError, max_rows=1)
+
+
+def test_a_date_that_was_trained_as_a_category_still_finds_its_level(read, workbook):
+    """Models of format 1 hold dates so."""
+    feature = Feature(name="on", levels=["2024-01-02", "2024-01-02 03:04:05"])
+    moments = [dt.datetime(2024, 1, 2, 3, 4, 5), dt.datetime(2024, 1, 2), dt.datetime(2024, 1, 3)]
+    for content in (saved({"on": moments}, "parquet"), workbook(data=[["on"], *([moment] for moment in moments)])):
+        assert feature.codes(read(content, categories=["on"]).column("on")).tolist() == [1, 0, UNKNOWN]

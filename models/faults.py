@@ -72,7 +72,10 @@ class Describer:
         for index, (gaps, unseen) in sorted(faults.items()):
             feature, domain = self.encoding.features[index], self.encoding.domains.get(index)
             streams.append(self._stream(index, gaps, lambda cell: _NO_GAPS))
-            streams.append(self._stream(index, unseen, functools.partial(_fault, feature, domain)))
+            message = functools.partial(_number_fault, feature, domain)
+            if feature.levels is not None:
+                message = functools.partial(_level_fault, listing(feature.levels))
+            streams.append(self._stream(index, unseen, message))
         return heapq.merge(*streams, key=operator.itemgetter(0))
 
     def _stream(self, index: int, rows: Ints, message: Callable[[Any], str]) -> Iterator[tuple[int, Problem]]:
@@ -85,10 +88,12 @@ class Describer:
                 yield row, problem
 
 
-def _fault(feature: Feature, domain: Domain | None, cell: Any) -> str:
-    """What is wrong with a cell that is no gap."""
-    if feature.levels is not None:
-        return f"{quote(cell)} is not one of the levels {listing(feature.levels)}."
+def _level_fault(levels: str, cell: Any) -> str:
+    return f"{quote(cell)} is not one of the levels {levels}."
+
+
+def _number_fault(feature: Feature, domain: Domain | None, cell: Any) -> str:
+    """What is wrong with a cell of a number or date feature that is no gap."""
     if feature.is_date:
         if is_date(cell):
             order = "unknown" if feature.date_order is None else f"'{feature.date_order}'"

@@ -52,9 +52,13 @@ def is_counter(name: str, numbers: Floats) -> bool:
     return is_named or bool(len(whole) > MANY_LEVELS and np.ptp(whole) < len(numbers) + 1)
 
 
+def has_code_name(name: str) -> bool:
+    return _ends_in(name, _CODE_WORDS, _CODE_ENDINGS)
+
+
 def is_named_code(name: str, numbers: Floats) -> bool:
     """Whether these are whole numbers that repeat, under a name such as zip or store_code."""
-    if not _ends_in(name, _CODE_WORDS, _CODE_ENDINGS):
+    if not has_code_name(name):
         return False
     whole = _whole(numbers)
     return whole is not None and (len(np.unique(whole)) < len(whole) or len(whole) > MANY_LEVELS)
@@ -70,11 +74,12 @@ def has_long_integers(column: Column, numbers: Floats, used: Bools) -> bool:
 
 def _ends_in(name: str, whole_words: set[str], endings: tuple[str, ...]) -> bool:
     """Whether the last word of a name such as store_code, StoreCode or S.No is one of these, or ends so."""
-    words = ["", ""] + [word.lower() for word in _WORD.findall(name)]
-    before, last = words[-2:]
-    if _NO_IDS.fullmatch(last) or before in ("of", "per", "in", "by"):  # As in lines_of_code or income_per_zip.
+    words = _WORD.findall(name)
+    last = words[-1].lower() if words else ""
+    if last not in whole_words and not last.endswith(endings):
         return False
-    return last in whole_words or last.endswith(endings)
+    is_phrase = len(words) > 1 and words[-2].lower() in ("of", "per", "in", "by")  # As in lines_of_code.
+    return not is_phrase and not _NO_IDS.fullmatch(last)
 
 
 def _whole(numbers: Floats) -> Floats | None:

@@ -15,7 +15,7 @@ from models.errors import InvalidInputError, listing, quote
 from models.features.feature import Feature
 from models.features.types import count_cells, refuse_cells
 from models.tables.cells import LEADING_ZERO, NUMBER_GAP_WORDS, Label, Matcher, is_gap, loose_spelling, to_number
-from models.tables.columns import Column, as_coded, cells_at, file_marks, matching, sample, take
+from models.tables.columns import Coded, Column, as_coded, cells_at, file_marks, matching, sample, take
 from models.tables.dates import YEAR_LAST, Order, is_date, orders_shown
 from models.tables.numbers import (
     CLOCK,
@@ -36,6 +36,7 @@ FEW_VALUES = 20
 
 _FEW_WORDS = 3  # Such as "refused" and "don't know". With more, the column may be text that holds some numbers.
 _STRAY_SHARE = 0.2
+_FEW_DISTINCT = 50  # Half a sample.
 _SURELY_TEXT = 0.9
 _DIGIT = re.compile(r"\d")
 _GAP_CODES = frozenset(1.0 - 10**digits for digits in range(2, 16))
@@ -88,13 +89,14 @@ class QuantityReader:
 
     def _sample(self) -> list[Any]:
         """Distinct cells that are no gaps. If a few values fill most rows, the rarer ones are looked at too."""
-        cells = sample(self.column, None if self.used.all() else np.flatnonzero(self.used))
-        distinct = as_coded(cells).values
-        if len(distinct) <= len(cells) / 2:
+        distinct: list[Any] = []
+        if not isinstance(self.column, Coded) or len(self.column.values) > _FEW_DISTINCT:
+            distinct = as_coded(sample(self.column, None if self.used.all() else np.flatnonzero(self.used))).values
+        if len(distinct) <= _FEW_DISTINCT:
             coded = as_coded(self.column)
             distinct = as_coded(distinct + sample(coded.values, np.flatnonzero(count_cells(coded, self.used)))).values
-        declared = Matcher(self.gaps)
-        return [cell for cell in distinct if not is_gap(cell, NUMBER_GAP_WORDS) and declared.find(cell) is None]
+        filled, declared = [cell for cell in distinct if not is_gap(cell, NUMBER_GAP_WORDS)], Matcher(self.gaps)
+        return [cell for cell in filled if declared.find(cell) is None] if self.gaps else filled
 
     def _read(self, feature: Feature) -> Values:
         numbers, unreadable = feature.numbers(self.column)
@@ -172,11 +174,10 @@ class QuantityReader:
             raise self._refusal(unclear, fault, "Set 'decimal' to '.' or ',', or list the column in 'categorical'.")
 
     def _check_signs(self, notation: Notation, numbers: Floats, words: Ints) -> None:
-        if is_currency(notation.sign) and len(words):
-            amounts = map(take_apart, cells_at(self.column, words[:1]))
-            if any(amount and is_currency(amount.sign) for amount in amounts):
-                fault = f"is in another currency than the column's {quote(notation.sign)}"
-                raise self._refusal(words, fault, "Convert them to one currency, or list the column in 'exclude'.")
+        first = take_apart(cells_at(self.column, words[:1])[0]) if len(words) else None
+        if first and first.sign and notation.sign:
+            fault = f"is in another {'currency' if is_currency(first.sign) else 'unit'} than {quote(notation.sign)}"
+            raise self._refusal(words, fault, "Convert them to one, or list the column in 'exclude'.")
         if notation.sign == PERCENT and (np.abs(numbers) > 1).any():
             signed = matching(self.column, PERCENT)
             largest = np.nanmax(np.abs(numbers), where=signed, initial=1)
@@ -233,16 +234,18 @@ def _is_bound(cell: Any) -> bool:
 
 
 def _is_rival(word: Any, notation: Notation) -> bool:
-    """Whether a cell is a number with the other decimal mark, or in another currency."""
+    """Whether a cell is a number with the other decimal mark, or in another currency or unit."""
     amount = take_apart(word)
-    return amount is not None and (amount.sign in ("", notation.sign) or is_currency(amount.sign))
+    return amount is not None and (not is_unit(amount.sign) or is_unit(notation.sign))
 
 
 def _usual_sign(cells: list[Any], *, units: bool = True) -> str:
-    """The commonest currency or percent sign, or the unit that most of the numbers have. A time counts as one."""
+    """The commonest currency, percent sign or unit. A time counts as having a unit."""
     signs = Counter(amount.sign for amount in map(take_apart, cells) if amount and amount.sign)
     signs.update(CLOCK for cell in cells if to_hours(cell) is not None)
     sign = min(signs, key=lambda sign: (-signs[sign], sign), default="")
-    if is_unit(sign) and not (units and signs[sign] > sum(map(_is_number, cells)) / 2):
-        return ""
-    return sign
+    if not is_unit(sign):
+        return sign
+    # Most numbers must have one, and there must be few kinds: in 12 Baker and 7 Mill they are streets.
+    is_habit = signs.total() > sum(map(_is_number, cells)) / 2 and len(signs) <= _FEW_WORDS
+    return sign if units and is_habit else ""

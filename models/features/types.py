@@ -95,7 +95,7 @@ def read_levels(
     labels: list[Label] = []
     merged: list[Label] = []
     for texts in _alike(list(spellings)) if merge_case else ([text] for text in spellings):
-        best, *others = sorted(texts, key=lambda text: (-sum(counts[i] for i in spellings[text]), text))
+        best, *others = sorted(texts, key=lambda text: (-sum(map(counts.__getitem__, spellings[text])), text))
         cell = coded.values[max(spellings[best], key=lambda i: (counts[i], repr(coded.values[i])))]
         labels.append(cell.strip() if isinstance(cell, str) else cell)
         members[best] = [index for text in texts for index in spellings[text]]

@@ -53,6 +53,8 @@ def spelling(cell: Label) -> str:
     """A cell as text, the same for 1, 1.0 and " 1 "."""
     if isinstance(cell, bool):
         return "true" if cell else "false"
+    if isinstance(cell, str) and cell.isalnum() and cell.isascii():
+        return cell
     text = unicodedata.normalize("NFC", str(cell)).replace("\N{NO-BREAK SPACE}", " ").strip()
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text

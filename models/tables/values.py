@@ -98,13 +98,13 @@ def convert(
 def settle_mark(column: Column, marks: Marks) -> tuple[Mark, Ints]:
     """A column's decimal mark, which its cells show or else `marks` gives, and the rows that stay unclear."""
     shown = marks_shown(sample(column)) or marks_in(column, f"{telling_pattern('.,')}|{_THREE_DIGITS_TWICE}")
-    mark: Mark = marks.decimal if not shown else "." if "." in shown else ","
-    if len(shown) > 1:
-        doubted = ".,"
-    elif shown == {","} and marks.stores_numbers:
-        doubted = "."
+    mark: Mark
+    if shown == {","}:
+        mark, doubted = ",", "." if marks.stores_numbers else ""
+    elif shown:
+        mark, doubted = ".", ".," if "," in shown else ""
     else:
-        doubted = "" if shown else marks.doubted
+        mark, doubted = "." if "," in marks.doubted else marks.decimal, marks.doubted
     return mark, np.flatnonzero(matching(column, either_way_pattern(doubted))) if doubted else NO_ROWS
 
 

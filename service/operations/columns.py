@@ -12,6 +12,7 @@ from models.arrays import Bools
 from models.errors import InvalidInputError, LimitError, shortened
 from models.features.feature import GAP, FeatureType
 from models.features.feature_reader import FeatureReader, Typed
+from models.features.identifiers import has_code_name
 from models.features.notes import reading_notes
 from models.features.target import is_obvious_pair, read_labels, read_weights
 from models.preparation import Roles, read_target
@@ -154,12 +155,16 @@ def _classes(reader: FeatureReader, name: str, column: Column) -> list[Label] | 
 
 
 def _likely_target(lines: list[ColumnLine]) -> str | None:
-    """The one column named like a label, or else the last if it answers yes or no, or holds words and none does."""
-    possible = [line for line in lines if line.classes]
+    """The one column that is named like a label, or else the last, if it plainly holds classes."""
+    possible = [line for line in lines if line.classes and not has_code_name(line.name)]
     named = [line for line in possible if line.name.lower() in _TARGET_NAMES]
-    answers = [line for line in possible if is_obvious_pair(line.classes or [])]
-    last = [line for line in lines[-1:] if line in answers or (not answers and line.classes and line.type != "number")]
-    return next((found[0].name for found in (named, last) if len(found) == 1), None)
+    if len(named) == 1:
+        return named[0].name
+    if not possible or (last := possible[-1]) is not lines[-1]:
+        return None
+    yes_or_no = [line for line in possible if is_obvious_pair(line.classes or [])]
+    is_plain = yes_or_no == [last] if yes_or_no else last.type == "category"
+    return last.name if is_plain else None
 
 
 def _place(table: Table) -> tuple[str | None, list[str], int | Literal[False] | None]:

@@ -51,7 +51,12 @@ def test_the_fields_of_train_change_the_reading(server):
 
 @pytest.mark.parametrize(
     ("data", "target"),
-    [({"Label": ["a", "b"], "z": [0, 1]}, "Label"), ({"sold": [0, 1], "size": [2.5, 3]}, None), ({"a": []}, None)],
+    [
+        ({"Label": ["a", "b"], "z": [0, 1]}, "Label"),
+        ({"sold": [0, 1], "size": [2.5, 3]}, None),
+        ({"a": []}, None),
+        ({"Sex": ["f", "m"], "SexCode": [1, 0]}, None),
+    ],
 )
 def test_a_target_is_offered_only_where_it_is_plain(server, data, target):
     assert post(server.client, "/columns", data=data)["likely_target"] == target

@@ -37,7 +37,7 @@ def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
     content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
     encoding = hints.encoding or found or "utf-8"
-    if found == encoding and found in ("ascii", "utf-8"):
+    if found == encoding and found in ("ascii", "utf-8") and b"\0" not in content:
         return path
     try:
         scratch.write_bytes(content.decode(encoding).replace("\0", "").encode())  # Some exports pad cells with NULs.

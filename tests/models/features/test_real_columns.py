@@ -82,6 +82,7 @@ def test_the_order_of_day_and_month_is_never_guessed():
         ([*range(30), *["n.a."] * 5000], "'n.a.'.*'gaps'"),
         ([*map(str, DATES), "2024-02-30"], "Row 60.*not a date"),
         (["13/01/2024", "14/01/2024", "01/15/2024", "01/01/2024"], "Row 2.*another order"),
+        ([f"{row} {['kg', 'lb'][row % 2]}" for row in range(ROWS)], "Row 1.*another unit"),
         (["5%", "7.5%", 12, "9%"], "Row 2.*no percent sign"),
         ([*(f"{row},5" for row in range(500)), "2.5"], "Row 500.*another decimal mark"),
     ],

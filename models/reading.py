@@ -146,7 +146,7 @@ class Reader:
         ordinary = (matrix >= self._lows) & (matrix <= self._highs)
         if np.count_nonzero(ordinary) == ordinary.size:
             return matrix.T, []
-        return matrix.T, (~ordinary.all(axis=0)).nonzero()[0].tolist()
+        return matrix.T, _rows(~ordinary.all(axis=0)).tolist()
 
     def _from_columns(self, columns: FeatureColumns) -> tuple[list[Floats], list[int]]:
         numbers = [columns.numbers(index, self._encoding) for index in self._encoding.numbers]
@@ -154,54 +154,59 @@ class Reader:
         return numbers, [slot for slot, (values, limits) in enumerate(ranges) if not _is_within(values, limits)]
 
     def _codes(self, index: int, column: Column, reading: Reading) -> Ints:
-        encoding = self._encoding
-        feature = encoding.features[index]
+        feature = self._encoding.features[index]
         codes = feature.codes(column)
-        if feature.unseen is not None and len(pooled := (codes == feature.unseen).nonzero()[0]):
+        if feature.unseen is not None and len(pooled := _rows(codes == feature.unseen)):
             reading.pooled_rows[feature.name] = pooled
-        odd = (codes < 0).nonzero()[0]
-        if not len(odd):
-            return codes
-        is_gap = codes[odd] == GAP
-        gaps, unseen = odd[is_gap], odd[~is_gap]
-        codes[odd] = encoding.fills[index] if encoding.fills else 0
-        if encoding.imputed[index] and len(gaps):
-            codes[gaps] = len(feature.levels or ()) - 1
-            reading.filled_rows[feature.name], gaps = gaps, NO_ROWS
-        if len(gaps) or len(unseen):
-            reading.faults[index] = FaultyCells(gaps, unseen)
+        if len(odd := _rows(codes < 0)):
+            gaps, unseen = odd[codes[odd] == GAP], odd[codes[odd] != GAP]
+            codes[gaps] = len(feature.levels or ()) - 1  # The level for gaps, if there is one.
+            codes[self._note(index, gaps, unseen, reading)] = self._stand_in(index)
         return codes
 
     def _look_again(self, slots: list[int], columns: FeatureColumns, reading: Reading) -> None:
         """Sort the unusual values of these number features into gaps, faults and numbers that are only far out."""
-        encoding, frame = self._encoding, reading.frame
+        frame = reading.frame
+        mended: dict[int, Floats] = {}
         any_far = False
         for slot in slots:
-            index, values, limits = encoding.numbers[slot], frame.numbers[slot], self._limits[slot]
-            name = encoding.names[index]
-            gaps = np.isnan(values).nonzero()[0]
-            unseen = columns.unreadable.get(index, NO_ROWS)
+            index, values, limits = self._encoding.numbers[slot], frame.numbers[slot], self._limits[slot]
+            gaps, unseen = _rows(np.isnan(values)), columns.unreadable.get(index, NO_ROWS)
+            far = _rows((values < limits.low) | (values > limits.high)) if len(gaps) < len(values) else NO_ROWS
             if len(unseen):
                 gaps = np.setdiff1d(gaps, unseen, assume_unique=True)
-            if len(gaps) < len(values) and len(far := ((values < limits.low) | (values > limits.high)).nonzero()[0]):
+            if len(far):
                 any_far = True
                 refused = self._refused(index, values[far], columns, far)
                 unseen = np.union1d(unseen, far[refused])
-                low, high = _near(encoding.features[index])
-                if len(outside := far[~refused & ((values[far] < low) | (values[far] > high))]):
-                    reading.outside_rows[name] = outside
-            if encoding.imputed[index] and len(gaps):
-                reading.filled_rows[name], gaps, frame.gaps = gaps, NO_ROWS, True
-            if len(gaps) or len(unseen):
-                reading.faults[index] = FaultyCells(gaps, unseen)
-                values = values.copy()
-                values[gaps] = values[unseen] = self._stand_in(index)
-                frame.numbers = [values if at == slot else other for at, other in enumerate(frame.numbers)]
+                self._note_outside(index, values, far[~refused], reading)
+            frame.gaps |= len(gaps) > 0 and self._encoding.imputed[index]
+            if len(faulty := self._note(index, gaps, unseen, reading)):
+                mended[slot] = values.copy()
+                mended[slot][faulty] = self._stand_in(index)
+        if mended:
+            frame.numbers = [mended.get(slot, values) for slot, values in enumerate(frame.numbers)]
         if any_far:
             frame.numbers = self._within_bounds(frame.numbers)
 
+    def _note(self, index: int, gaps: Ints, unseen: Ints, reading: Reading) -> Ints:
+        """Note a feature's gaps, as filled if training had any, and its faulty cells. Gives the rows of those."""
+        if len(gaps) and self._encoding.imputed[index]:
+            reading.filled_rows[self._encoding.names[index]] = gaps
+            gaps = NO_ROWS
+        if not len(gaps) + len(unseen):
+            return NO_ROWS
+        reading.faults[index] = FaultyCells(gaps, unseen)
+        return np.concatenate([gaps, unseen])
+
+    def _note_outside(self, index: int, values: Floats, rows: Ints, reading: Reading) -> None:
+        feature = self._encoding.features[index]
+        low, high = _near(feature)
+        if len(outside := rows[(values[rows] < low) | (values[rows] > high)]):
+            reading.outside_rows[feature.name] = outside
+
     def _stand_in(self, index: int) -> float:
-        """What takes a faulty number's place. An equation has no medians, and its faulty rows get no result."""
+        """What takes a faulty cell's place. An equation has no medians, and its faulty rows get no result."""
         return self._encoding.fills[index] if self._encoding.fills else 0
 
     def _refused(self, index: int, values: Floats, columns: FeatureColumns, rows: Ints) -> Bools:
@@ -240,6 +245,11 @@ class Reader:
             raise error
         reading.problems = list(itertools.islice(problems, PROBLEMS_LISTED))
         reading.valid = ~faulty if invalid == "null" else None
+
+
+def _rows(chosen: Bools) -> Ints:
+    """`np.flatnonzero`, in a fifth of its time on a few rows."""
+    return chosen.nonzero()[0]
 
 
 def _is_plain(feature: Feature) -> bool:

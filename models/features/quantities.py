@@ -118,10 +118,8 @@ class QuantityReader:
 
     def _numbers(self, cells: list[Any]) -> Quantity | None:
         sign = _usual_sign(cells)
-        if not (self.is_number or sign) and len(self._rows(LEADING_ZERO)):
-            return None
         mark, unclear = settle_mark(self.column, file_marks(self.column) or Marks())
-        points_group = mark == "," and ("." in "".join(map(str, cells)) or len(self._rows("[.]")) > 0)
+        points_group = mark == "," and ("." in "".join(map(str, cells)) or len(self._rows(r"\.")) > 0)
         feature = self._feature(Notation(sign=sign, mark=mark, points_group=points_group))
         numbers, words = self._read(feature)
         if not sign and len(words) and (sign := _usual_sign(sample(self.column, words), units=False)):
@@ -129,6 +127,8 @@ class QuantityReader:
             numbers, words = self._read(feature)
 
         if not self.is_number:
+            if not sign and self._has_leading_zeros(numbers):
+                return None
             if is_unit(sign) and self._distinct(numbers) <= FEW_VALUES:
                 return None
             if len(words) and self._is_category(numbers, np.setdiff1d(words, unclear), feature.notation):
@@ -141,6 +141,10 @@ class QuantityReader:
 
     def _feature(self, notation: Notation) -> Feature:
         return Feature(name=self.name, notation=notation, gaps=self.gaps)
+
+    def _has_leading_zeros(self, numbers: Floats) -> bool:
+        whole = np.flatnonzero(self.used & (numbers == np.floor(numbers)))
+        return bool(matching(take(self.column, whole), LEADING_ZERO).any())
 
     def _is_category(self, numbers: Floats, rows: Ints, notation: Notation) -> bool:
         """Whether the words in these rows make the column a category, and are not faults among its numbers."""

@@ -1,5 +1,6 @@
 """Numbers as people write them: with either decimal mark, grouped thousands, a currency, a percent sign or a unit."""
 
+import functools
 import math
 import re
 import unicodedata
@@ -89,6 +90,11 @@ def take_apart(cell: Any) -> Amount | None:
     """The parts of a cell that is a number with at most one sign, under either decimal mark."""
     if not isinstance(cell, str) or len(text := cell.strip().replace("\N{MINUS SIGN}", "-")) > _LONGEST:
         return None
+    return _take_apart(text)
+
+
+@functools.lru_cache(256)  # Several questions are asked of each cell of a sample.
+def _take_apart(text: str) -> Amount | None:
     parts = _PARTS.fullmatch(text)
     if parts is None:
         sign = text.replace("-", "", 1).strip()

@@ -22,6 +22,7 @@ from models.tables.numbers import OTHER_MARK, PERCENT, SPACERS, Marks, Notation,
 
 _MICROSECONDS_A_DAY = 86_400_000_000
 _MOST_FORMATS = 3
+_FIRST_CELLS = 20
 _EPOCH = date(1970, 1, 1)
 _YEAR_1000 = (date(1000, 1, 1) - _EPOCH).days  # polars would take 24 for a year of four digits.
 _AFTER_SHORT_YEARS = (date(LAST_SHORT_YEAR + 1, 1, 1) - _EPOCH).days
@@ -67,9 +68,10 @@ class SeriesColumn(Packed):
             return np.full(len(self), np.nan)
         typical = "".join(cell.strip().removesuffix(notation.sign).strip() for cell in sample(self) if cell)
         groupers = [mark for mark in OTHER_MARK[notation.mark] + SPACERS if mark in typical]
-        if notation.sign or notation.mark == "," or groupers:
+        if notation.sign or groupers or (notation.points_group and self.series.str.contains(".", literal=True).any()):
             return _amounts(self.series, notation, groupers)
-        return _floats(self.series.str.strip_chars(" "))
+        texts = _stripped(self.series)
+        return _floats(texts if notation.mark == "." else texts.str.replace(",", ".", literal=True))
 
     def usual_days(self, order: Order | None) -> Floats:
         if self.series.dtype != pl.String:
@@ -78,8 +80,7 @@ class SeriesColumn(Packed):
         layouts = [layout for layout, _ in formats.most_common(_MOST_FORMATS) if layout]
         # Whole days repeat, so each is read once.
         texts, rows = (self.series, slice(None)) if "%M" in "".join(layouts) else self._factors
-        texts = texts.str.strip_chars(" ") if (texts < "!").any() else texts
-        days = np.full(len(texts), np.nan)
+        texts, days = _stripped(texts), np.full(len(texts), np.nan)
         for layout in layouts:
             np.fmax(days, _days(texts, layout), out=days)
         return days[rows]
@@ -87,6 +88,12 @@ class SeriesColumn(Packed):
 
 def pack(texts: list[str | None]) -> SeriesColumn:
     return SeriesColumn(pl.Series("cell", texts, pl.String))
+
+
+def _stripped(texts: pl.Series) -> pl.Series:
+    """Without their spaces, if the first cells have any."""
+    is_spaced = any(cell != cell.strip() for cell in texts.head(_FIRST_CELLS) if cell)
+    return texts.str.strip_chars(" ") if is_spaced else texts
 
 
 def _floats(series: pl.Series) -> Floats:

@@ -32,3 +32,13 @@ def reading(what: str) -> Iterator[None]:
             raise
         detail = f"{what} is damaged, cut short or of a kind that cannot be read. Save it again as {FORMATS}."
         raise unreadable(detail) from error
+
+
+@contextlib.contextmanager
+def decoding() -> Iterator[None]:
+    """The error for bytes that are not text in the encoding that was named or detected."""
+    try:
+        yield
+    except UnicodeError:
+        fault = "The file is in no known format, or not all of it is text in one encoding."
+        raise unreadable(f"{fault} Name its 'encoding', such as cp1252, or send {FORMATS} in UTF-8.") from None

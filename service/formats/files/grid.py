@@ -31,6 +31,7 @@ _EITHER_MARK = (";", "\t", "|")
 """The separators that go with decimal commas as well as with points."""
 
 _PLAIN_CELL = re.compile(r" *(NA|[-+]?(0|[1-9]\d*)?(\.\d*)?([eE][-+]?\d+)?) *")
+_HAS_MARK = re.compile("[.,]")
 _BARE_NA = ("NA", " NA", "NA ", " NA ")
 _ROWS_TRIED = 10
 
@@ -112,7 +113,8 @@ def _gather_with_marks(
     with_points = points_are_decimal(file_marks(separator, proven, hints.decimal))
     found = _gather(grid, hints, needed, plain, with_points)
     if may_have_commas:
-        proven |= marks_proven(_marked_cells(SeriesColumn(text)) for key, text in found.texts.items() if key in judged)
+        silent = [key for key in judged & found.texts.keys() if not _HAS_MARK.search("".join(head.get(key, ())))]
+        proven |= marks_proven(_marked_cells(SeriesColumn(found.texts[key])) for key in silent)
     marks = file_marks(separator, proven, hints.decimal)
     if with_points and not points_are_decimal(marks):
         found = _gather(grid, hints, needed, plain, with_points=False)
@@ -120,7 +122,7 @@ def _gather_with_marks(
 
 
 def _marked_cells(column: SeriesColumn) -> list[str]:
-    return sample(column, np.flatnonzero(column.matching("[.,]")))
+    return sample(column, np.flatnonzero(column.matching(_HAS_MARK.pattern)))
 
 
 def _gather(grid: Grid, hints: Hints, needed: set[str], plain: set[str], with_points: bool) -> Gathered:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from models.tables.table import Table
 from service.formats.files.delimited import read_delimited
-from service.formats.files.faults import FORMATS, reading, unreadable
+from service.formats.files.faults import FORMATS, decoding, reading, unreadable
 from service.formats.files.hints import Hints
 from service.formats.files.json_files import is_json, read_json
 from service.formats.files.unpack import as_utf8, gunzip
@@ -80,6 +80,6 @@ def _read(path: Path, scratch: Path, hints: Hints) -> Table:
     for pattern, kind in _NOT_READ.items():
         if re.match(pattern, start):
             raise unreadable(f"The file is {kind}. Send {FORMATS}.")
-    with reading("The file"):
+    with reading("The file"), decoding():
         text = as_utf8(path, scratch, hints)
         return read_json(text, hints) if is_json(text) else read_delimited(text, hints)

@@ -7,10 +7,11 @@ from pathlib import Path
 import chardet
 
 from models.errors import quote
-from service.formats.files.faults import FORMATS, unreadable
+from service.formats.files.faults import unreadable
 from service.formats.files.hints import Hints
 
 _CHUNK = 1 << 20
+_SAMPLE_BYTES = 4 << 20  # Looking at every byte of a large file would add a quarter to the time of reading it.
 _UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]
 _CODE_PAGES = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030"]
 """One for each script. The few words of a table cannot tell two Latin pages apart: £ would be read as Ł."""
@@ -34,14 +35,16 @@ def gunzip(path: Path, scratch: Path, hints: Hints) -> Path:
 
 def as_utf8(path: Path, scratch: Path, hints: Hints) -> Path:
     """`path` if it is UTF-8, or else `scratch` with the same text."""
-    content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
+    with path.open("rb") as file:
+        start = file.read(_SAMPLE_BYTES + 1)
+    found = chardet.detect(start, max_bytes=_SAMPLE_BYTES, include_encodings=_UNICODE + _CODE_PAGES)["encoding"]
     encoding = hints.encoding or found or "utf-8"
-    if found == encoding and found in ("ascii", "utf-8") and b"\0" not in content:
+    if encoding in ("ascii", "utf-8") and b"\0" not in start:
         return path
     try:
-        scratch.write_bytes(content.decode(encoding).replace("\0", "").encode())  # Some exports pad cells with NULs.
-    except (ValueError, LookupError):
-        fault = f"The file is not text in {quote(encoding)}, nor in a known format."
-        raise unreadable(f"{fault} Name its 'encoding', or send {FORMATS}.") from None
+        with path.open(encoding=encoding, newline="") as text, scratch.open("wb") as out:
+            while chunk := text.read(_CHUNK):
+                out.write(chunk.replace("\0", "").encode())  # Some exports pad cells with NULs.
+    except LookupError:
+        raise unreadable(f"{quote(encoding)} is no known encoding. Set 'encoding' to one such as 'cp1250'.") from None
     return scratch

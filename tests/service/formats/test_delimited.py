@@ -80,6 +80,13 @@ def test_an_encoding_that_does_not_fit_is_refused(refusal):
     assert "'encoding'" in refusal("a\nb\n", encoding="rot13")
 
 
+def test_a_first_accent_beyond_the_sample_is_never_misread(cells, refusal, monkeypatch):
+    monkeypatch.setattr("service.formats.files.unpack._SAMPLE_BYTES", 100)
+    text = "city\n" + "Paris\n" * 5_000 + "Köln\n"
+    assert cells(text)["city"][-1] == "Köln"
+    assert "'encoding'" in refusal(text.encode("cp1252"))
+
+
 def test_pounds_and_a_late_accent_are_western(cells):
     text = "price;city\n" + "£12.50;Paris\n" * 30_000 + "£3.00;Köln\n"
     assert cells(text.encode("cp1252")) == {"price": [12.5] * 30_000 + [3], "city": ["Paris"] * 30_000 + ["Köln"]}

@@ -55,8 +55,17 @@ def test_a_slip_in_a_reader_would_be_noticed(cells, monkeypatch):
     assert is_our_slip(caught.value)
 
 
+@quick
+@given(content=st.binary(max_size=200), hints=HINTS)
+def test_arbitrary_bytes(cells, content, hints):
+    try:
+        cells(content, **hints)
+    except OddsmithError as error:
+        assert not is_our_slip(error)
+
+
 @settings(quick, max_examples=300)
-@given(content=st.binary(max_size=200) | st.lists(st.sampled_from(TOKENS), max_size=30).map("".join), hints=HINTS)
+@given(content=st.lists(st.sampled_from(TOKENS), max_size=30).map("".join), hints=HINTS)
 def test_arbitrary_text_is_read_or_refused_for_a_reason(cells, content, hints):
     try:
         cells(content, **hints)

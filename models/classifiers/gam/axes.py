@@ -14,6 +14,7 @@ Axis: TypeAlias = Curve | Cycle | LevelIndicators
 
 KNOTS = 34  # Every third of them, with both ends, makes the 12 of a pair's grid.
 _TAIL = 0.002  # A curve is flat over this share of the rows at each end, so that outliers cannot tilt it.
+_FORECAST_SHARE = 0.03  # A last date with fewer of the rows gives up its knot to the trend's forecast.
 _CYCLE_DAYS: dict[Part, float] = {"month": 365.25, "weekday": 7, "hour": 1}
 _LEAST_CYCLES = 1.5  # In a shorter span, what recurs cannot be told from the trend.
 _NUDGE = 1e-6  # Settles a tie the same way whatever the rounding.
@@ -33,8 +34,11 @@ def _axes_of(rows: Rows, feature: int) -> list[Axis]:
     distinct, counts = _tally(numbers, rows.used_weights)
     if len(distinct) + bool(rows.extent(feature).gaps) < 2:
         return []
-    curve = Curve(feature=feature, knots=choose_knots(distinct, counts).tolist())
-    return [curve, *_cycles(feature, distinct)] if rows.features[feature].is_date else [curve]
+    if not rows.features[feature].is_date:
+        return [Curve(feature=feature, knots=choose_knots(distinct, counts).tolist())]
+    fitted = slice(-1 if counts[-1] < _FORECAST_SHARE * counts.sum() else None)
+    trend = Curve(feature=feature, knots=choose_knots(distinct[fitted], counts[fitted]).tolist())
+    return [trend, *_cycles(feature, distinct)]
 
 
 def _tally(numbers: Floats, weights: Floats | None) -> tuple[Floats, Floats]:

@@ -13,6 +13,7 @@ from models.classifiers.gam import effects, screening
 from models.classifiers.gam.axes import Axis, learn_axes
 from models.classifiers.gam.bins import Binner, add_grids, lay_out
 from models.classifiers.gam.effects import FittedEffect
+from models.classifiers.gam.forecast import with_forecasts
 from models.classifiers.gam.mains import main_basis
 from models.classifiers.gam.pairs import Pair, make_side
 from models.classifiers.gam.request import GamParams, request_notes, wanted_features, wanted_pairs
@@ -42,6 +43,7 @@ def fit(design: Design, params: GamParams, final: bool) -> Fitted:
         intercepts, fitted = null_intercepts(design.rows), []
         notes.append(_NO_EFFECTS)
 
+    fitted = [with_forecasts(effect, design.rows) for effect in fitted]
     encoding = effects.encoding_of(asked, fitted)
     unshifted = effects.classifier_of(intercepts, fitted)
     classifier = replace(unshifted, intercepts=unshifted.intercepts + shift)

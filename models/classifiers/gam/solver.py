@@ -28,6 +28,7 @@ _STEPS_PER_ROUND = 2  # Between updates of the variances.
 _SETTLING_ROUNDS = 2  # Before the first update, which needs coefficients that suit the variances.
 _MOST_ROUNDS = 25  # Twice as many made public tables no more accurate.
 _TOLERANCE = 1e-4  # Of the loss. A round that changes it by less changes held-out accuracy by less still.
+_LEAST_CHANGE = 0.02  # The same for a small table, in units of log-likelihood.
 _LEAST_GROWTH = 1.3  # A variance that grows by so much in a round is still opening, though the loss may not show it.
 _SECANTS = 20  # Past steps that L-BFGS remembers.
 _FIRST_STEP = 0.5  # Overlapping effects each try to mend the same error, so a whole step would overshoot.
@@ -56,7 +57,7 @@ def solve(design: Design, bases: Sequence[Basis], start: Solution | None = None)
     for done in range(1, _MOST_ROUNDS + 1):
         before = descent.point.loss
         promised = descent.round()
-        settled = max(abs(descent.point.loss - before), promised) < _TOLERANCE * before
+        settled = max(abs(descent.point.loss - before), promised) < max(_TOLERANCE * before, _LEAST_CHANGE)
         if done > _SETTLING_ROUNDS and settled and descent.growth < _LEAST_GROWTH:
             break
         descent.refresh(learn=_SETTLING_ROUNDS <= done < _MOST_ROUNDS - 1)

@@ -117,18 +117,18 @@ class _Axes:
     """The distinct axes of a model: its curves, then its categories, then its cycles."""
 
     def __init__(self, encoding: Encoding) -> None:
-        distinct = {repr(factor): factor for group in encoding.groups for factor in group.factors}.values()
+        distinct = {factor.model_dump_json(): factor for group in encoding.groups for factor in group.factors}.values()
         curves = [axis for axis in distinct if isinstance(axis, Curve)]
         levels = [axis for axis in distinct if isinstance(axis, LevelIndicators)]
         cycles = [axis for axis in distinct if isinstance(axis, Cycle)]
         slot_of = slots(encoding.features)
-        self._positions = {repr(axis): index for index, axis in enumerate([*curves, *levels, *cycles])}
+        self._positions = {axis.model_dump_json(): index for index, axis in enumerate([*curves, *levels, *cycles])}
         self._curves = _Curves(curves, slot_of) if curves else None
         self._levels = _Levels(levels, encoding, slot_of) if levels else None
         self._cycles: list[tuple[Part, int]] = [(cycle.part, slot_of[cycle.feature]) for cycle in cycles]
 
     def place(self, axis: Factor) -> _Place:
-        position = self._positions[repr(axis)]
+        position = self._positions[axis.model_dump_json()]
         if self._curves and isinstance(axis, Curve):
             return _Place(position, position, int(self._curves.firsts[position, 0]))
         return _Place(position, 0, 0)

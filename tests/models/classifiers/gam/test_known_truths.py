@@ -139,6 +139,20 @@ def test_a_date_has_a_trend_and_recurring_parts():
     assert [effect.features for effect in model.account.summary.effects] == [["at"]]
 
 
+@pytest.mark.parametrize("shops", [["a"], ["a", "b"]])
+def test_later_dates_do_not_inherit_a_passing_swing(shops):
+    """The swing ends at its peak. Where two shops swing against each other, it is in their pair."""
+    random = np.random.default_rng(7)
+    days, shop = random.integers(300, size=8_000), random.choice(shops, 8_000)
+    swing = np.cos((days - 300) * np.pi / 37.5) * np.where(shop == "a", 1, -1)
+    model = gam(labelled({"day": (np.datetime64("2024-01-01") + days).astype(str), "shop": shop}, swing, random))
+    near_the_end, last, later = proba(model, {"day": ["2024-10-24", "2024-10-26", "2025-02-01"], "shop": ["a"] * 3})[
+        :, 1
+    ]
+    assert near_the_end > 0.62
+    assert later == last == approx(0.5, abs=0.04)
+
+
 def test_several_classes():
     random = np.random.default_rng(6)
     x, z = random.uniform(-2, 2, (2, 6_000))

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from models.arrays import Floats
 from models.blocks.design import Block
 from models.classifiers.basis import inverse_root
 from models.classifiers.logistic import likelihood
-from models.classifiers.logistic.descent import SECANTS, Point, descend, not_converged, solver
+from models.classifiers.logistic.descent import Point, Solve, descend, not_converged, solver
 from models.classifiers.logistic.estimate import Estimate
 from models.classifiers.logistic.problem import Problem
 
@@ -18,10 +19,13 @@ _MOST_TRIALS = 2_000
 _STALLED_FROM_STEP = 200  # Near the answer the value stops telling steps apart, and far outliers then stall them;
 _STALLED_TOLERANCE = 1e-5  # so after many steps this will do, in standard errors.
 _NEARLY_EXACT = 2e-3  # A step's length beside the last one's.
+_SECANTS = 40  # The stand-in errs in a direction for each rare level, and past steps cost little beside a new one.
+_SETTLED = 0.3  # Within so many standard errors of the answer, the stand-in no longer changes enough to be made anew.
 _CAUTIOUS_STEPS = 2
 _CAUTION = 0.5  # The rows' worth of curvature that a wholly wrong row adds on a cautious step.
 _NEAR_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 0.01, 4.0, 100.0  # Added curvature, for a change of 1 in log-odds.
 _DAMPING_FACTOR = 4.0  # By which it grows with each refused step, and falls with each that is taken.
+_EVENING = 0.2  # How far the stand-in's probabilities are drawn towards even shares.
 _ROUNDING = 1e-15  # Of the log determinant, for each unit of the coefficients' variance inflation.
 _MOST_NOISE = 0.01  # A point whose value is known no better than this is out of reach.
 _NEGLIGIBLE_LEVERAGE = 0.02  # Beside a row's own curvature.
@@ -42,7 +46,7 @@ def firth(problem: Problem, start: Floats, tolerance: Tolerance, is_near: bool) 
         problem, damping=_NEAR_DAMPING if is_near else _FIRST_DAMPING, cautious_steps=0 if is_near else _CAUTIOUS_STEPS
     )
     last_change = 0.0
-    for iteration, (point, step) in enumerate(descend(objective.evaluate, start, SECANTS), 1):
+    for iteration, (point, step) in enumerate(descend(objective.evaluate, start, _SECANTS), 1):
         root: Floats = point.extra
         remaining = np.linalg.norm(root @ point.gradient.ravel())
         wanted = tolerance.errors if iteration < _STALLED_FROM_STEP else max(tolerance.errors, _STALLED_TOLERANCE)
@@ -61,6 +65,7 @@ class _Objective:
     damping: float
     cautious_steps: int
     trials: int = 0
+    settled_solve: Solve | None = None
 
     def evaluate(self, at: Floats, ceiling: float) -> Point | None:
         self.trials += 1
@@ -70,17 +75,26 @@ class _Objective:
         value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
         if (root := inverse_root(information)) is None:
             return self._refuse()
-        inverse = root.T @ root
-        noise = _ROUNDING * float(inverse.diagonal() @ information.diagonal())
+        noise = _ROUNDING * float(np.einsum("ij,ij->j", root, root) @ information.diagonal())
         value += float(np.log(root.diagonal()).sum())
         if noise > _MOST_NOISE or not value - noise <= ceiling:
             return self._refuse()
-        adjustment, curvature = design.sum(functools.partial(_penalty_terms, at, inverse, self.cautious_steps > 0))
+        needs_curvature, cautious = self.settled_solve is None, self.cautious_steps > 0
+        terms = functools.partial(_penalty_terms, at, _square(root), needs_curvature, cautious)
+        adjustment, curvature = design.sum(terms)
+        gradient += adjustment
         self.cautious_steps -= 1
         self.damping /= _DAMPING_FACTOR
-        curvature += information
+        solve = self.settled_solve or self._solver(information + curvature)
+        is_settled = (
+            not cautious and np.linalg.norm(root @ gradient.ravel()) < _SETTLED and self.damping < _NEAR_DAMPING
+        )
+        self.settled_solve = solve if is_settled else None
+        return Point(at, value, gradient, solve, root, noise)
+
+    def _solver(self, curvature: Floats) -> Solve:
         curvature.flat[:: len(curvature) + 1] += self.damping * self._damping_units
-        return Point(at, value, gradient + adjustment, solver(curvature), root, noise)
+        return solver(curvature)
 
     @functools.cached_property
     def _damping_units(self) -> Floats:
@@ -88,18 +102,30 @@ class _Objective:
         return np.tile(np.square(reach) / len(reach), self.problem.design.classes - 1)
 
     def _refuse(self) -> Point | None:
+        self.settled_solve = None
         self.damping = min(_MOST_DAMPING, _DAMPING_FACTOR * self.damping)
         return None
 
 
-def _penalty_terms(coefficients: Floats, inverse: Floats, cautious: bool, block: Block) -> tuple[Floats, Floats]:
+def _square(root: Floats) -> Floats:
+    """R'R for a lower triangle, in a third of the work of a product."""
+    upper = scipy.linalg.lapack.dlauum(root.T, lower=False)[0]
+    square: Floats = upper + upper.T
+    np.fill_diagonal(square, upper.diagonal())
+    return square
+
+
+def _penalty_terms(
+    coefficients: Floats, inverse: Floats, needs_curvature: bool, cautious: bool, block: Block
+) -> tuple[Floats, Floats | float]:
     """The gradient of −log|I| / 2, and a stand-in for its curvature.
 
     With Q_ab = x' [I⁻¹]_ab x and W = diag(p) − pp', a row adds −x W (diag(Q) − 2Qp) / 2 to the gradient. It acts
     like half a count more in every class for each unit of its leverage, tr(QW) / (classes − 1).
 
     A row that is badly predicted has a large gradient and little curvature, so a rare level of such rows is thrown
-    far past its answer. `cautious` adds their curvature halfway to what was observed.
+    far past its answer. `cautious` adds their curvature halfway to what was observed. And once a rare level has gone
+    too far, it has a steady gradient and no curvature at all, so the stand-in never takes a row as certain.
     """
     rows, x = likelihood.rowwise(coefficients, block), block.x
     p = rows.fitted
@@ -116,7 +142,8 @@ def _penalty_terms(coefficients: Floats, inverse: Floats, cautious: bool, block:
     if cautious:
         p = p + rows.residuals / 2
         counts += _CAUTION * np.square(rows.residuals).max(axis=0)
-    elif counts.max() < _NEGLIGIBLE_LEVERAGE:
-        return gradient, np.zeros_like(inverse)
-    variance = p[0] * (1 - p[0]) if cautious and len(p) == 1 else rows.variance
+    elif not needs_curvature or counts.max() < _NEGLIGIBLE_LEVERAGE:
+        return gradient, 0.0
+    p = p + _EVENING * (1 / (len(p) + 1) - p)
+    variance = p[0] * (1 - p[0]) if len(p) == 1 else None
     return gradient, likelihood.information(x, p, variance, block.weigh(counts))

@@ -33,7 +33,8 @@ _EXACT_CHANGE = 1e-7
 _FOLD_CHANGE = 1e-3  # A fold has no use for standard errors.
 _SAMPLED_CHANGE = 2e-7  # Where passes are dear, for each squared term: with more, the bound overstates more.
 _FIRTH_START_CHANGE = 1e-2  # Firth's estimate is seldom nearer than this to that of maximum likelihood.
-_EXACT_ERRORS, _FOLD_ERRORS = 1e-7, 1e-3  # The same for Firth's estimate, in standard errors.
+_EXACT_ERRORS, _FOLD_ERRORS = 1e-7, 1e-3  # The same for Firth's estimate, in standard errors,
+_ERRORS_SHARED_BY = 100  # for each so many coefficients together.
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def _maximum_likelihood(
 def _firth(problem: Problem, start: Start | None, final: bool) -> Solution:
     if problem.design.total < _ONE_MAXIMUM_FROM_ROWS * problem.coefficients:
         start = None
-    tolerance = Tolerance(_tolerance(problem, final), _EXACT_ERRORS if final else _FOLD_ERRORS)
+    errors = (_EXACT_ERRORS if final else _FOLD_ERRORS) * max(1, problem.coefficients / _ERRORS_SHARED_BY)
+    tolerance = Tolerance(_tolerance(problem, final), errors)
     estimate = _from_any_start(problem, start, lambda at, is_near: firth(problem, at, tolerance, is_near))
     return _solution("firth", problem, estimate, start, final)
 

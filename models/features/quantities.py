@@ -250,6 +250,6 @@ def _usual_sign(cells: list[Any], *, units: bool = True) -> str:
     sign = min(signs, key=lambda sign: (-signs[sign], sign), default="")
     if not is_unit(sign):
         return sign
-    # Most numbers must have one, and there must be few kinds: in 12 Baker and 7 Mill they are streets.
-    is_habit = signs.total() > sum(map(_is_number, cells)) / 2 and len(signs) <= _FEW_WORDS
+    # Nearly all numbers must have one, and there must be few kinds: in 12 Baker and 7 Mill they are streets.
+    is_habit = signs.total() >= (1 - _STRAY_SHARE) * sum(map(_is_number, cells)) and len(signs) <= _FEW_WORDS
     return sign if units and is_habit else ""

@@ -4,6 +4,7 @@ import functools
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -131,11 +132,11 @@ def _hours(days: str, hours: str, minutes: str, seconds: str) -> float:
     return 24 * int(days or 0) + int(hours or 0) + float(minutes or 0) / 60 + float(seconds or 0) / 3600
 
 
-def marks_shown(cells: Iterable[Any]) -> set[Mark]:
-    """The decimal marks that some of these cells cannot be read without."""
+def marks_shown(cells: Iterable[Any]) -> Counter[Mark]:
+    """For each decimal mark, how many of these cells cannot be read without it."""
     marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
     amounts = filter(None, map(take_apart, marked))
-    return {mark for amount in amounts for mark, other in OTHER_MARK.items() if not amount.fits(other)}
+    return Counter(mark for amount in amounts for mark, other in OTHER_MARK.items() if not amount.fits(other))
 
 
 @dataclass(frozen=True)

@@ -97,20 +97,18 @@ def convert(
 
 def settle_mark(column: Column, marks: Marks) -> tuple[Mark, Ints]:
     """A column's decimal mark, which its cells show or else `marks` gives, and the rows that stay unclear."""
-    shown = marks_shown(sample(column)) or marks_in(column, f"{telling_pattern('.,')}|{_THREE_DIGITS_TWICE}")
-    mark: Mark
-    if shown == {","}:
-        mark, doubted = ",", "." if marks.stores_numbers else ""
+    shown = marks_shown(sample(column))
+    if not shown:
+        telling = matching(column, f"{telling_pattern('.,')}|{_THREE_DIGITS_TWICE}")
+        shown = marks_shown(sample(column, np.flatnonzero(telling)))
+    mark: Mark = "," if shown[","] > shown["."] else "."
+    if len(shown) > 1:
+        doubted = ".,"
     elif shown:
-        mark, doubted = ".", ".," if "," in shown else ""
+        doubted = "." if mark == "," and marks.stores_numbers else ""
     else:
         mark, doubted = "." if "," in marks.doubted else marks.decimal, marks.doubted
     return mark, np.flatnonzero(matching(column, either_way_pattern(doubted))) if doubted else NO_ROWS
-
-
-def marks_in(column: Column, pattern: str) -> set[Mark]:
-    """The decimal marks that are shown among the cells in which `pattern` is found."""
-    return marks_shown(sample(column, np.flatnonzero(matching(column, pattern))))
 
 
 def orders_in(column: Column) -> dict[Order, Ints]:

@@ -13,7 +13,7 @@ def marks_proven(columns: Iterable[Iterable[str | None]]) -> set[Mark]:
     for column in columns:
         marked = [cell for cell in column if cell and len(cell) > 1 and ("." in cell or "," in cell)][:_CELLS_JUDGED]
         if all(map(take_apart, marked)):
-            proven |= marks_shown(marked)
+            proven.update(marks_shown(marked))
     return proven
 
 

@@ -260,7 +260,7 @@ def test_many_distinct_texts(cells):
         ("a,a\n1,2\n", ["'a'", "own name"]),
         ("a;b\n5;x\n1.234;y\n", ["Line 3", "'a'", "'1.234'", "'decimal'"]),
         ("a\tb\n1,234\tx\n", ["'1,234'"]),
-        ("a;b\n1.5;x\n2,5;y\n3,5;y\n", ["'2,5'", "another decimal mark"]),
+        ("a;b\n1.5;x\n2,5;y\n3,5;y\n", ["'1.5'", "another decimal mark"]),
         ("a,b\nx,1\ny,2\nTotal,3\n", ["'Total'"]),
         ("a;b\nx;1,50 €\ny;2,25 €\nSumme;3,75 €\n", ["'Summe'"]),
         ("% Iris\n\n@RELATION iris\n@DATA\n1,2\n", ["ARFF"]),

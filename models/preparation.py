@@ -14,9 +14,9 @@ from models.blocks.sources import MemorySource, PartedSource, PartedTable, Sourc
 from models.errors import InvalidInputError, listing, quote
 from models.features.feature import GAP, Frame
 from models.features.feature_reader import FeatureReader, Typed, digest_of
+from models.features.levels import Levels, read_groups
 from models.features.notes import NAMES_SHOWN, left_out_notes, merged_notes, reading_notes
 from models.features.target import label_column, read_labels, read_sampling_weights, read_weights, with_mean_one
-from models.features.types import Levels, read_groups
 from models.parallel import by_column
 from models.spec import Limits, Spec
 from models.tables.table import Table, clean_name

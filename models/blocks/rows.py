@@ -13,7 +13,7 @@ from models.blocks.outcomes import Outcomes
 from models.blocks.sources import Pass, Source
 from models.features.extent import Extent, measure
 from models.features.feature import GAP, Feature, Frame
-from models.features.types import Levels
+from models.features.levels import Levels
 from models.tables.cells import Label
 
 _BLOCK_ROWS = 8_192

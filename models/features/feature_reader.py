@@ -12,8 +12,8 @@ from models.errors import InvalidInputError, listing, over_limit, quote
 from models.features import identifiers
 from models.features.extent import Extent, measure
 from models.features.feature import GAP, MISSING_LEVEL, Feature
+from models.features.levels import Levels, read_levels, refuse_cells
 from models.features.quantities import Quantity, QuantityReader, gap_codes
-from models.features.types import Levels, read_levels, refuse_cells
 from models.spec import Limits, Spec
 from models.tables.cells import EXACT_INTEGERS, NUMBER_GAP_WORDS, Label, Matcher, is_gap, spelling
 from models.tables.columns import NO_ROWS, Column, as_coded, take

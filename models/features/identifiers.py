@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
-from models.features.types import MANY_LEVELS, count_cells
+from models.features.levels import MANY_LEVELS, count_cells
 from models.tables.cells import EXACT_INTEGERS, is_gap, spelling
 from models.tables.columns import Column, as_coded
 from models.tables.values import plain_numbers

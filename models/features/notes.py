@@ -6,7 +6,7 @@ from models.account.notes import Note
 from models.errors import listing, quote
 from models.features.feature import OTHER_LEVEL
 from models.features.feature_reader import LeftOut, Typed
-from models.features.types import RARE_ROWS
+from models.features.levels import RARE_ROWS
 from models.tables.cells import Label
 
 NAMES_SHOWN = 30

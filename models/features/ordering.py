@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.arrays import Bools, Floats
+from models.features.levels import refuse_cells
 from models.features.quantities import QuantityReader
-from models.features.types import refuse_cells
 from models.tables.columns import Column
 from models.tables.dates import Order
 from models.tables.values import as_days, as_numbers

@@ -13,7 +13,7 @@ import numpy as np
 from models.arrays import Bools, Floats, Ints
 from models.errors import InvalidInputError, listing, quote
 from models.features.feature import Feature
-from models.features.types import count_cells, refuse_cells
+from models.features.levels import count_cells, refuse_cells
 from models.tables.cells import LEADING_ZERO, NUMBER_GAP_WORDS, Label, Matcher, is_gap, loose_spelling, to_number
 from models.tables.columns import Coded, Column, as_coded, cells_at, file_marks, matching, sample, take
 from models.tables.dates import YEAR_LAST, Order, is_date, orders_shown

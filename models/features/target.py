@@ -9,8 +9,8 @@ import numpy as np
 from models.arrays import Bools, Floats, Ints
 from models.errors import InvalidInputError, listing, over_limit, quote
 from models.features.feature import GAP, UNKNOWN
+from models.features.levels import Levels, read_levels, refuse_cells
 from models.features.quantities import gap_codes
-from models.features.types import Levels, read_levels, refuse_cells
 from models.tables.cells import (
     GAP_WORDS,
     NUMBER_GAP_WORDS,

@@ -14,6 +14,7 @@ from models.evaluation.metrics import evaluate, evaluate_predictions
 from models.evaluation.scored import Scored
 from models.evaluation.thresholds import THRESHOLD_NOTES, Cut, choose_threshold, threshold_notes
 from models.features.feature import GAP
+from models.features.levels import refuse_cells
 from models.features.target import (
     label_column,
     listed,
@@ -23,7 +24,6 @@ from models.features.target import (
     read_labels,
     with_mean_one,
 )
-from models.features.types import refuse_cells
 from models.insight.weighing import Weighing
 from models.model import Model
 from models.reading import PROBLEMS_LISTED, Invalid

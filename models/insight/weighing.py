@@ -8,8 +8,8 @@ from models.arrays import Ints
 from models.blocks.outcomes import Outcomes
 from models.errors import InvalidInputError
 from models.features.feature import GAP
+from models.features.levels import read_groups
 from models.features.target import read_sampling_weights, read_weights
-from models.features.types import read_groups
 from models.model import Model
 from models.tables.table import Table
 

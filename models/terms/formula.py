@@ -8,7 +8,7 @@ import numpy as np
 from models.account.notes import Note
 from models.errors import InvalidInputError, listing, over_limit, quote
 from models.features.feature import Feature
-from models.features.types import refuse_cells
+from models.features.levels import refuse_cells
 from models.spec import Limits, Spec
 from models.tables.table import match_names
 from models.terms.factors import ClampedPower, Factor, GapIndicator, LevelIndicators, Power, TrainingColumns

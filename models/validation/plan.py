@@ -11,8 +11,8 @@ from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Fold, Rows
 from models.errors import InvalidInputError, over_limit, quote
 from models.features.feature import GAP
+from models.features.levels import read_groups
 from models.features.ordering import read_order
-from models.features.types import read_groups
 from models.spec import Limits, Spec, Validation
 from models.tables.dates import iso_date
 from models.tables.table import Table

@@ -3,7 +3,6 @@
 import gzip
 import http.client
 import io
-import json
 import zipfile
 
 import openpyxl
@@ -11,6 +10,9 @@ import polars as pl
 import psutil
 import pytest
 
+from models.errors import LimitError
+from models.spec import Limits
+from models.storage.state import from_state
 from service.settings import Settings
 from tests.servers import TINY, Server, post, train
 from tests.service.helpers import add_equation, assert_scores_tiny, events, fit_request, raw_request, refusal
@@ -186,12 +188,15 @@ def test_an_export_that_is_too_large(capped):
     )
     assert_over(capped, response, "max_degree", "'x'")
 
-    rows = list(range(80_000))  # Its table of votes would be 80,000 × 1,000.
+    rows = list(range(80_000))  # A table of votes, 80,000 × 1,000, would take 640 MB.
     arrays = {"points": [[row] for row in rows], "labels": [0] * len(rows), "row_numbers": rows}
     export["classifier"] |= arrays | {"class_counts": [80] * 1_000}
     export |= {"classes": rows[:1_000], "positive": None, "threshold": None}
-    response = capped.client.post("/models", content=json.dumps({"name": "big", "model": export}))
-    assert_over(capped, response, "fit_memory")
+    with pytest.raises(LimitError, match="ODDSMITH_FIT_MEMORY"):
+        from_state(export, Limits(fit_memory=5_000_000))
+    post(capped.client, "/models", 201, name="votes", model=export)
+    assert post(capped.client, "/predict", model="votes", data=[5])["predictions"] == [0]
+    assert psutil.Process(capped.process.pid).memory_info().rss < 400_000_000
 
 
 def test_a_fit_that_takes_too_long_is_ended(start_faulty):

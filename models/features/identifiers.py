@@ -1,5 +1,6 @@
 """Columns whose values name things rather than measure them: identifiers, counters and codes."""
 
+import decimal
 import re
 
 import numpy as np
@@ -65,11 +66,15 @@ def is_named_code(name: str, numbers: Floats) -> bool:
 
 
 def has_long_integers(column: Column, numbers: Floats, used: Bools) -> bool:
-    """Whether the column has different integers that are too long to stay different as numbers."""
+    """Whether the column has integers too long to be exact as numbers, which repeat as codes do or would merge."""
     long = used & (np.abs(numbers) >= EXACT_INTEGERS)
     coded = as_coded(column)
     texts = {spelling(coded.values[index]) for index in np.unique(coded.codes[long]).tolist()}
-    return all(text.lstrip("+-").isdigit() for text in texts) and len(texts) > len(np.unique(numbers[long]))
+    if not all(text.lstrip("+-").isdigit() for text in texts):
+        return False
+    would_merge = len(texts) > len(np.unique(numbers[long]))
+    repeat = 2 * len(texts) <= np.count_nonzero(long)
+    return would_merge or (repeat and any(decimal.Decimal(text) != float(text) for text in texts))
 
 
 def _ends_in(name: str, whole_words: set[str], endings: tuple[str, ...]) -> bool:

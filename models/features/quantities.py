@@ -5,7 +5,7 @@ A sample of the cells suggests a way to read them. All the cells are then read t
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from models.tables.numbers import (
     PERCENT,
     Marks,
     Notation,
+    either_way_pattern,
     is_currency,
     is_unit,
     take_apart,
@@ -118,7 +119,10 @@ class QuantityReader:
 
     def _numbers(self, cells: list[Any]) -> Quantity | None:
         sign = _usual_sign(cells)
-        mark, unclear = settle_mark(self.column, file_marks(self.column) or Marks())
+        marks = file_marks(self.column) or Marks()
+        if is_currency(sign) and not marks.is_given and not marks.doubted and _points_group_whole_amounts(cells):
+            marks = replace(marks, decimal=",")
+        mark, unclear = settle_mark(self.column, marks)
         points_group = mark == "," and ("." in "".join(map(str, cells)) or len(self._rows(r"\.")) > 0)
         feature = self._feature(Notation(sign=sign, mark=mark, points_group=points_group))
         numbers, words = self._read(feature)
@@ -148,12 +152,14 @@ class QuantityReader:
 
     def _is_category(self, numbers: Floats, rows: Ints, notation: Notation) -> bool:
         """Whether the words in these rows make the column a category, and are not faults among its numbers."""
-        words = as_coded(take(self.column, rows)).values
-        if all(_is_rival(word, notation) for word in words):
+        words = [word for word in as_coded(take(self.column, rows)).values if not _is_rival(word, notation)]
+        if not words:
             return False
         distinct = self._distinct(numbers)
         if distinct + len(words) <= FEW_VALUES and all(map(_is_bound, words)):
             return True
+        if distinct <= 2 and all(loose_spelling(str(word)) in ("0", "1") for word in words):  # true among 0 and 1.
+            return bool(np.isin(numbers[self.used & ~np.isnan(numbers)], (0, 1)).all())
         return not self._are_strays(numbers, rows, words)
 
     def _are_strays(self, numbers: Floats, rows: Ints, words: list[Any]) -> bool:
@@ -185,7 +191,8 @@ class QuantityReader:
         if notation.sign == PERCENT and (np.abs(numbers) > 1).any():
             signed = matching(self.column, PERCENT)
             largest = np.nanmax(np.abs(numbers), where=signed, initial=1)
-            if len(bare := np.flatnonzero(self.used & ~signed & (np.abs(numbers) > largest))):
+            is_gap_code = np.isin(numbers, np.array(gap_codes(numbers[self.used]), np.float64))
+            if len(bare := np.flatnonzero(self.used & ~signed & ~is_gap_code & (np.abs(numbers) > largest))):
                 fault = "has no percent sign, as others in the column have, and is too large for a fraction"
                 raise self._refusal(bare, fault, "Write every cell with the sign, or every cell without.")
 
@@ -230,6 +237,13 @@ def gap_codes(numbers: Floats) -> list[Label]:
 
 def _is_number(cell: Any) -> bool:
     return to_number(cell) is not None or take_apart(cell) is not None or to_hours(cell) is not None
+
+
+def _points_group_whole_amounts(cells: list[Any]) -> bool:
+    """As in 950 € beside 1.000 €. Were those decimals, every price would have them."""
+    digits = [amount.digits for amount in map(take_apart, cells) if amount and amount.sign]
+    pointed = [each for each in digits if "." in each]
+    return 0 < len(pointed) < len(digits) and all(re.match(either_way_pattern("."), each) for each in pointed)
 
 
 def _is_bound(cell: Any) -> bool:

@@ -26,7 +26,7 @@ from models.tables.table import Table
 from models.tables.values import as_numbers
 
 _OBVIOUS_PAIRS: tuple[list[Label], ...] = ([0, 1], [False, True], ["no", "yes"])
-_ANSWERS = {"yes": True, "y": True, "1": True, "no": False, "n": False, "0": False}
+_ANSWERS = {"yes": True, "y": True, "t": True, "1": True, "no": False, "n": False, "f": False, "0": False}
 """By loose spelling, in which true is 1."""
 
 _FEW_CLASSES = 10  # So few numbers are classes, however few rows each has.

@@ -51,7 +51,7 @@ _TO_PLAIN = {mark: str.maketrans(mark, ".", other + SPACERS) for mark, other in 
 _PARTS = re.compile(
     rf"""(?P<outer>[-+(]?) \s* (?P<prefix>[^-+()0-9.,\s]{{0,4}}) \s* (?P<inner>[-+(]?)
     (?P<digits>[0-9.,{SPACERS}]*[0-9][.,]?(?:[eE][+-]?[0-9]+)?) (?P<closed>[-)]?)
-    (?P<space>\s*) (?P<suffix>[^-+()0-9.,\s][^()\s]{{0,15}})? (?P<last>\)?)""",
+    (?P<space>\s*) (?P<suffix>[^-+()0-9.,\s](?:[^()\s]{{0,15}}|[^()\s]{{0,9}}\ [a-z]{{1,8}}))? (?P<last>\)?)""",
     re.VERBOSE,
 )
 _CLOCK = re.compile(
@@ -148,6 +148,8 @@ class Marks:
     """The marks whose meaning in 1.234 or 1,234 the file leaves open."""
     stores_numbers: bool = False
     """Whether it is a sheet, where 1.234 may be a stored number among text with decimal commas."""
+    is_given: bool = False
+    """Whether the request named the mark."""
 
 
 class Notation(Checked):

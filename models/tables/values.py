@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,16 @@ import numpy as np
 from models.arrays import Floats, Ints
 from models.tables.columns import NO_ROWS, Coded, Column, Packed, as_coded, file_marks, matching, sample, take
 from models.tables.dates import Order, orders_shown, to_days
-from models.tables.numbers import PLAIN, Mark, Marks, Notation, either_way_pattern, marks_shown, telling_pattern
+from models.tables.numbers import (
+    PLAIN,
+    Mark,
+    Marks,
+    Notation,
+    either_way_pattern,
+    is_currency,
+    marks_shown,
+    telling_pattern,
+)
 
 FEW_CELLS = 64
 """So few are read one by one, since any step on arrays would cost more."""
@@ -49,20 +59,31 @@ def packed(column: Column) -> Column:
 
 
 def as_numbers(column: Column, notation: Notation = PLAIN) -> Values:
-    """A column's numbers. A text file's own decimal mark comes before that of `notation`."""
+    """A column's numbers. In a text file, a decimal mark that its own cells show comes before that of `notation`."""
     if (numbers := plain_numbers(column)) is not None:
         return Values(numbers, NO_ROWS)
     unclear = NO_ROWS
     if marks := file_marks(column):
-        if marks.doubted and notation.mark == ",":
-            marks = Marks(",", doubted="" if notation.points_group else ".")
-        mark, unclear = settle_mark(column, marks)
+        mark, unclear = settle_mark(column, _as_trained(marks, notation))
         notation = Notation(sign=notation.sign, mark=mark, points_group=mark == ",")
     values = convert(column, notation.read, lambda cells: cells.usual_numbers(notation))
     if len(unclear):
         values.numbers[unclear] = np.nan
         return Values(values.numbers, np.union1d(values.unreadable, unclear))
     return values
+
+
+def _as_trained(marks: Marks, notation: Notation) -> Marks:
+    """What 1.234 and 1,234 mean in a file's column, given how training saw the column written."""
+    if marks.is_given:
+        return marks
+    if is_currency(notation.sign):
+        return Marks(notation.mark, stores_numbers=marks.stores_numbers)
+    if notation.mark == ".":
+        return marks
+    if notation.points_group or marks.doubted:
+        return Marks(",", doubted="" if notation.points_group and not marks.stores_numbers else ".")
+    return marks if marks.decimal == "," else replace(marks, doubted=",")
 
 
 def as_days(column: Column, order: Order | None) -> Values:

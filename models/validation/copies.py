@@ -86,7 +86,7 @@ def _matches_by_chance(rows: Rows, members: Ints, sizes: Floats | Ints, distinct
         values, frequencies = _frequencies(rows.select(column), counts)
         others = frequencies[np.searchsorted(values, column[members])] - sizes
         possible = len(values) if feature.levels else _possible_values(values)
-        shares = np.minimum(1, np.maximum(others, 0) / total + 1 / possible)
+        shares = np.minimum(1, np.maximum(others / total, 1 / possible))
         if feature.levels:
             shares[others == 0] = 1  # Rows that are the whole of a level may just be that level, under several names.
         matches *= shares

@@ -22,7 +22,7 @@ from models.tables.numbers import Marks
 from models.tables.series import SeriesColumn
 from service.formats.files.header import column_names, name_the_unnamed
 from service.formats.files.hints import Hints, among
-from service.formats.files.marks import file_marks, marks_proven, points_are_decimal
+from service.formats.files.marks import file_marks, marks_proven, may_hold_numbers, points_are_decimal
 from service.formats.files.table import FileTable, Origin
 from service.formats.files.totals import refuse_totals
 
@@ -105,6 +105,8 @@ def _gather_with_marks(
     separator = grid.origin.separator
     head = {str(position): cells for position, cells in enumerate(zip_longest(*grid.head, fillvalue=""))}
     may_have_commas = separator in _EITHER_MARK
+    if may_have_commas:
+        judged = {key for key in judged if may_hold_numbers(head.get(key, ()))}
     proven = marks_proven(
         cells for key, cells in head.items() if key in judged and (may_have_commas or "," in "".join(cells))
     )

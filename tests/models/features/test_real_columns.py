@@ -218,3 +218,31 @@ def test_problems_are_capped_but_every_row_is_told():
     assert (len(found.problems), found.problem_count, found.faulty_rows) == (PROBLEMS_LISTED, rows - 1, rows - 1)
     piece = found.take(slice(rows - 2, rows))
     assert piece.problem_column() == [f"x: 'w{row}' is not a number." for row in (rows - 2, rows - 1)]
+
+
+def test_whole_amounts_with_points_are_thousands():
+    cells = [f"{50 * row:,} €".replace(",", ".") for row in range(ROWS)]
+    assert prepared(cells).rows.values(0).tolist() == [50 * row for row in range(ROWS)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ([f"{row} sq ft" for row in range(ROWS)], "number"),
+        ([f"{row / 4}%" for row in range(ROWS - 3)] + [-999] * 3, "number"),
+        ([0, 1] * 29 + [True, True], "category"),
+        ([10**19 + row % 3 * 10**10 + 1 for row in range(ROWS)], "category"),
+    ],
+)
+def test_columns_that_are_plain_to_a_person(cells, expected):
+    assert kind(cells) == expected
+
+
+def test_two_currencies_are_refused_beside_a_word_too():
+    with pytest.raises(InvalidInputError):
+        prepared([f"{'$€'[row % 2]}{row}" for row in range(199)] + ["unknown"])
+
+
+def test_a_letter_beside_its_boolean_is_one_class_spelt_twice():
+    with pytest.raises(InvalidInputError, match="two ways"):
+        fit({"x": list(range(12)), "y": ["T", "F", "TRUE"] * 4})

@@ -133,3 +133,12 @@ def test_sampling_weights_keep_rows_whole_and_weigh_them_at_any_scale():
     model = fit(data | {"w": weights}, sampling_weights="w")
     metrics = assess_model(model, table(data | {"w": weights * 1e6}), None, "error", None, None)
     assert (metrics.rows, metrics.null_accuracy) == (approx(240, abs=1), approx(share))
+
+
+def test_oversampled_rows_of_small_whole_numbers_stay_at_chance():
+    rng = np.random.default_rng(0)
+    data = {f"x{j}": rng.integers(1, 6, 500).tolist() for j in range(8)} | {"y": (rng.random(500) < 0.2).tolist()}
+    oversampled = take(data, [*range(500), *np.flatnonzero(data["y"]).tolist() * 3])
+    model = fit(oversampled, algorithm="knn", params={"k": 1}, validation={})
+    assert "duplicates" in notes(model)
+    assert model.account.validation.roc_auc == approx(0.5, abs=0.1)

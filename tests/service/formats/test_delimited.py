@@ -6,6 +6,7 @@ import pytest
 
 from models.errors import LimitError
 from models.tables.columns import as_cells
+from models.tables.numbers import Notation
 from models.tables.values import as_numbers
 from service.formats.files import delimited
 
@@ -287,3 +288,19 @@ def test_limits(cells, refusal):
     assert "MAX_UPLOAD" in refusal(gzip.compress(b"a\n" + b"1\n" * 10**6), LimitError, max_bytes=10**5)
     short_rows = ",".join(f"c{number}" for number in range(200)) + "\n" + "1\n" * 20_000
     assert "MAX_UPLOAD" in refusal(short_rows, LimitError, target="c0", max_bytes=10**5)
+
+
+def test_a_remark_that_looks_like_a_number_settles_nothing(refusal):
+    assert "'decimal'" in refusal("x;remark\n" + "1.125;all well\n" * 5 + "1.125;3,5\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "notation", "value"),
+    [
+        ("x,z\n5.000 €,1\n", Notation(sign="€", mark=",", points_group=True), 5000),
+        ('x,z\n"5,125 €",1\n', Notation(sign="€", mark=","), 5.125),
+        ("x;z\n$5,000;0,5\n", Notation(sign="$"), 5000),
+    ],
+)
+def test_a_column_keeps_the_mark_that_training_found(read, text, notation, value):
+    assert as_numbers(read(text).column("x"), notation).numbers.tolist() == [value]

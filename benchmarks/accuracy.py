@@ -7,6 +7,7 @@ Ours is timed from upload to stored model; the peers only fit, from a table in m
 """
 
 import argparse
+import json
 import subprocess
 import tempfile
 import time
@@ -123,6 +124,7 @@ def ours(client: httpx.Client, rows: Split, params: str = "{}") -> Result:
     """The quickest of three fits."""
     train, test = (frame.to_csv(index=False).encode() for frame in rows)
     fields = {"name": "m", "target": "y", "algorithm": "gam", "params": params, "validation": "null", "promote": "true"}
+    fields["features"] = json.dumps(list(rows.train.drop(columns="y")))  # As the peers get them: `userId` too.
     answers = [client.post("/train", files={"data": train}, data=fields).raise_for_status() for _ in range(3)]
     figures = client.post("/metrics", files={"data": test}, data={"model": "m", "invalid": "fill"})
     client.delete("/models/m?all=true").raise_for_status()

@@ -153,7 +153,7 @@ def _row_squares(matrix: Floats) -> Floats:
 class _Dense:
     def __init__(self, information: Floats, sums: Floats, totals: Floats, precisions: Floats) -> None:
         centred = information - sums[:, :, None] * (sums / totals[:, None])[:, None]
-        self.matrices = np.linalg.inv(centred + np.diag(precisions))
+        self.matrices = np.asarray(np.linalg.inv(centred + np.diag(precisions)), np.float64)
         self.diagonal: Floats = self.matrices.diagonal(axis1=1, axis2=2)
 
     def times(self, vectors: Floats) -> Floats:

@@ -110,7 +110,8 @@ class _Levels:
         self._offsets = np.cumsum([0, *map(len, by_axis[:-1])])[:, None]
 
     def locate(self, frame: Frame) -> Ints:
-        return self._stretch_of.take(np.asarray(frame.codes).take(self._slots, 0) + self._offsets)
+        stretches: Ints = self._stretch_of.take(np.asarray(frame.codes).take(self._slots, 0) + self._offsets)
+        return stretches
 
 
 class _Axes:

@@ -17,7 +17,7 @@ import distributed
 import numpy as np
 from dask_ml.linear_model import LogisticRegression
 
-from benchmarks.common import best_time
+from benchmarks.common import median_time
 from benchmarks.streaming import estimates, write_table
 from models.arrays import Floats
 from tests.servers import Server, train
@@ -79,18 +79,22 @@ def main() -> None:
         write_table(folder / "data/table", options.rows, options.features)
         with Server(folder, data_root=folder / "data", dask_scheduler=cluster.address) as server:
             train(server.client, "m", source="table", validation=None)  # Imports are untimed, as the peer's are.
-            ours, model = best_time(lambda: train(server.client, "m", source="table", validation=None), _TIMING_SECONDS)
+            ours, model = median_time(
+                lambda: train(server.client, "m", source="table", validation=None), _TIMING_SECONDS
+            )
         print(f"| oddsmith `/train`, with standard errors | {ours:.2f} | | | 1.0 |", flush=True)
         expected = estimates(model["summary"])
 
         with distributed.Client(cluster.address):
             read = functools.partial(load, folder / "data/table", options.workers)
             read()
-            loading, _ = best_time(lambda: len(read()), _TIMING_SECONDS)  # Parts that are held would not be read again.
+            loading, _ = median_time(
+                lambda: len(read()), _TIMING_SECONDS
+            )  # Parts that are held would not be read again.
             x, y = read()
             for solver in options.solvers:
                 tolerance = loosest(x, y, solver, expected)
-                seconds, found = best_time(functools.partial(peer_fit, x, y, solver, tolerance), _TIMING_SECONDS)
+                seconds, found = median_time(functools.partial(peer_fit, x, y, solver, tolerance), _TIMING_SECONDS)
                 gap = np.abs(found - expected).max()
                 total, verdict = loading + seconds, "" if gap <= PRECISION else " (not precise enough)"
                 cells = f"{total:.2f} | {seconds:.2f} | {gap:.0e}{verdict} | {total / ours:.1f}"

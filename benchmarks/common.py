@@ -1,6 +1,7 @@
 """Data, timing and the table's rows, shared by the benchmarks."""
 
 import math
+import statistics
 import time
 
 import numpy as np
@@ -44,14 +45,14 @@ def as_frame(numbers, codes, labels=None):
     return pd.DataFrame(columns if labels is None else columns | {"y": labels})
 
 
-def best_time(function, seconds=1.5):
-    """The quickest of up to 30 runs that fit in the time (two at least, as the first may compile), and the result."""
-    times = []
-    while len(times) < 2 or (len(times) < 30 and sum(times) < seconds):
+def median_time(function, seconds=1.5):
+    """The median of 3 to 30 runs, as the time allows, after one that warms up or compiles; and the result."""
+    result, times = function(), []
+    while len(times) < 3 or (len(times) < 30 and sum(times) < seconds):
         started = time.perf_counter()
-        result = function()
+        function()
         times.append(time.perf_counter() - started)
-    return min(times), result
+    return statistics.median(times), result
 
 
 def duration(seconds):
@@ -61,18 +62,18 @@ def duration(seconds):
 
 
 def header(title):
-    print(f"\n### {title}\n\n| Work | oddsmith | Peer | Its figure | Ratio | Least / aim |\n|---|--:|---|--:|--:|---|")
+    print(f"\n### {title}\n\n| Work | oddsmith | Peer | Its figure | Ratio |\n|---|--:|---|--:|--:|")
 
 
-def row(work, ours, peer, theirs, target="", show=duration, more_is_better=False):
+def row(work, ours, peer, theirs, show=duration, more_is_better=False):
     ratio = ours / theirs if more_is_better else theirs / ours
-    print(f"| {work} | {show(ours)} | {peer} | {show(theirs)} | {ratio:.1f}× | {target} |", flush=True)
+    print(f"| {work} | {show(ours)} | {peer} | {show(theirs)} | {ratio:.1f}× |", flush=True)
 
 
-def race(work, ours, peers, agree, target="", tolerance=1e-6):
+def race(work, ours, peers, agree, tolerance=1e-6):
     """Time us and each peer; report the fastest peer whose answer is within `tolerance` of ours."""
     with threadpool_limits(1, "blas"):
-        seconds, answer = best_time(ours)
+        seconds, answer = median_time(ours)
     timed = []
     for name, attempts in peers.items():
         # A list holds one solver at ever tighter tolerances: it is timed at the first that is accurate enough.
@@ -84,7 +85,7 @@ def race(work, ours, peers, agree, target="", tolerance=1e-6):
             if timed and theirs > min(timed)[0]:
                 break
     assert timed, f"{work}: no peer agrees with oddsmith to {tolerance}"
-    row(work, seconds, min(timed)[1], min(timed)[0], target)
+    row(work, seconds, min(timed)[1], min(timed)[0])
 
 
 def _at_its_best(function):
@@ -92,7 +93,7 @@ def _at_its_best(function):
     results = []
     for threads in {1, THREADS}:
         with threadpool_limits(threads, "blas"):
-            results.append(best_time(function, 0.4))
+            results.append(median_time(function, 0.4))
     return min(results, key=lambda result: result[0])
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import statistics
-import timeit
 import warnings
 
 import numpy as np
@@ -54,10 +53,6 @@ class Problem:
         x = (self.x if x is None else x)[:500]
         theirs = peer.predict_proba(x)[:, -1] if hasattr(peer, "predict_proba") else peer.predict(x)
         return largest_difference(model.probabilities(frame)[-1], theirs)
-
-
-def median_seconds(function):
-    return statistics.median(timeit.repeat(function, number=1, repeat=RUNS))
 
 
 def training_time(server, file, **fields):

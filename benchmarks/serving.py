@@ -52,8 +52,8 @@ def rate(value):
 
 
 def race(folder, peer_name, theirs, connections, ours):
-    """`ours` maps each kind of work to its request and target. All are set against the peer's one request."""
-    asks = [theirs, *(ask for ask, _ in ours.values())]
+    """`ours` maps each kind of work to its request. All are set against the peer's one request."""
+    asks = [theirs, *ours.values()]
     for ask in asks:
         ask.answer()  # Loads the model.
         ask.client.get("/health", headers={"connection": "close"})  # Leaves wrk's connections alone on the server.
@@ -62,9 +62,9 @@ def race(folder, peer_name, theirs, connections, ours):
         for _ in range(ROUNDS)
     ]
     their_rate, *our_rates = map(statistics.median, zip(*rounds, strict=True))
-    for (work, (_, target)), our_rate in zip(ours.items(), our_rates, strict=True):
+    for work, our_rate in zip(ours, our_rates, strict=True):
         conditions = f"{connections} connections" if connections > 1 else "one connection"
-        row(f"{work}, {conditions}", our_rate, peer_name, their_rate, target, rate, True)
+        row(f"{work}, {conditions}", our_rate, peer_name, their_rate, rate, True)
 
 
 def agreeing(ours, theirs):
@@ -113,26 +113,26 @@ def against_granian(folder, ours, rows):
     name, records = "Granian + orjson + onnxruntime, no checks", as_records(rows)
     with start_peer("granian_server.py", "onnx", folder) as granian:
 
-        def same_work(work, data, connections, target, **more):
+        def same_work(work, data, connections, **more):
             theirs = proba(granian, data)._replace(path="/records" if isinstance(data[0], dict) else "/matrix")
-            race(folder, name, theirs, connections, {work: (agreeing(proba(ours, data), theirs), target), **more})
+            race(folder, name, theirs, connections, {work: agreeing(proba(ours, data), theirs), **more})
 
         other_routes = {
-            "One row by Open Inference": (infer(ours, rows[:1]), "0.8× / 1.5×"),
-            "One row by `/explain`": (proba(ours, rows[:1])._replace(path="/explain"), "0.8× / 1.5×"),
+            "One row by Open Inference": infer(ours, rows[:1]),
+            "One row by `/explain`": proba(ours, rows[:1])._replace(path="/explain"),
         }
-        same_work("One row", rows[:1], BUSY, "2× / 2.5×", **other_routes)
+        same_work("One row", rows[:1], BUSY, **other_routes)
         options = proba(ours, records[:1], threshold=0.3, invalid="null", keep=["x0"])._replace(path="/predict")
         other_records = {
-            "One record with `threshold`, `invalid` and `keep`": (options, "1.5× / 2×"),
-            "One record with a gap, a date and an amount": (proba(ours, [untidy(0, records[0])], "untidy"), ""),
+            "One record with `threshold`, `invalid` and `keep`": options,
+            "One record with a gap, a date and an amount": proba(ours, [untidy(0, records[0])], "untidy"),
         }
-        same_work("One record", records[:1], BUSY, "2× / 2.5×", **other_records)
-        same_work("Two rows", rows[:2], BUSY, "1.1× / 2×")
-        same_work("Ten rows", rows[:10], BUSY, "1.1× / 2×")
-        same_work("One row", rows[:1], 1, "1.4× / 2×")
-        same_work("1,000 rows", rows, FEW, "2× / 2.5×")
-        same_work("1,000 records", records, FEW, "")
+        same_work("One record", records[:1], BUSY, **other_records)
+        same_work("Two rows", rows[:2], BUSY)
+        same_work("Ten rows", rows[:10], BUSY)
+        same_work("One row", rows[:1], 1)
+        same_work("1,000 rows", rows, FEW)
+        same_work("1,000 records", records, FEW)
 
 
 def against_lightgbm(folder, ours):
@@ -158,13 +158,13 @@ def against_lightgbm(folder, ours):
         ):
             work = f"`gam` (log loss {our_loss:.3f}), {work}"
             theirs = Ask(granian, "/records", {"data": data})
-            race(folder, name, theirs, connections, {work: (proba(ours, data, "gam"), "2× / 4×")})
+            race(folder, name, theirs, connections, {work: proba(ours, data, "gam")})
 
 
 def against_fastapi(folder, ours, rows):
     with start_peer("fastapi_server.py", folder) as fastapi:
         theirs = proba(fastapi, rows[:1])._replace(path="/matrix")
-        work = {"One row": (agreeing(proba(ours, rows[:1]), theirs), "")}
+        work = {"One row": agreeing(proba(ours, rows[:1]), theirs)}
         race(folder, "FastAPI + pydantic + onnxruntime", theirs, BUSY, work)
 
 
@@ -178,7 +178,7 @@ def against_mlserver(folder, ours, rows):
     with peer([*ONE_CORE, ".venv-mlserver/bin/mlserver", "start", folder], port, "/v2/models/model/ready") as mlserver:
         for work, data, connections in (("One row", rows[:1], BUSY), ("1,000 rows", rows, FEW)):
             theirs = infer(mlserver, data)
-            work = {f"{work} by Open Inference": (agreeing(infer(ours, data), theirs), "")}
+            work = {f"{work} by Open Inference": agreeing(infer(ours, data), theirs)}
             race(folder, "MLServer", theirs, connections, work)
 
 
@@ -199,8 +199,8 @@ def against_kserve(folder, registry, rows):
         with peer([*ONE_CORE, *OURS, "serve", "--port", port, "--registry", registry], port) as fresh:
             ours.append(first_score(proba(fresh, rows[:1])))
     (our_time, our_memory), (their_time, their_memory) = np.median(ours, axis=0), np.median(theirs, axis=0)
-    row("Start to first score", our_time, "KServe", their_time, "2×")
-    row("Memory after it", our_memory, "KServe", their_memory, "2×", lambda size: f"{size / 1e6:.0f} MB")
+    row("Start to first score", our_time, "KServe", their_time)
+    row("Memory after it", our_memory, "KServe", their_memory, lambda size: f"{size / 1e6:.0f} MB")
 
 
 def main():

@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 import polars as pl
 
-from benchmarks.common import as_frame, best_time, duration, header, largest_difference, make_data, row
+from benchmarks.common import as_frame, duration, header, largest_difference, make_data, median_time, row
 from benchmarks.processes import PEERS, peer, read_wrk, wrk_command
 from benchmarks.streaming import measure
 from models.preparation import prepare
@@ -48,13 +48,13 @@ def races(ours, theirs, file):
         times.append(median(upload(client, "/train", file, name="m", target="y") for _ in runs))
         areas.append(json.loads(file.with_name("answer").read_text())["validation"]["roc_auc"])
     assert abs(areas[0] - areas[1]) < 0.01
-    row(f"Upload to validated and stored model, {what}", times[0], PEER, times[1], "2× / 4×")
+    row(f"Upload to validated and stored model, {what}", times[0], PEER, times[1])
     times, tables = [], []
     for client in both:
         times.append(median(upload(client, "/proba", file, model="m") for _ in runs))
         tables.append(pl.read_csv(file.with_name("answer"))["probability_1"].to_numpy())
     assert largest_difference(*tables) < 1e-5
-    row(f"Upload to scored file, {what}", times[0], PEER, times[1], "2× / 4×")
+    row(f"Upload to scored file, {what}", times[0], PEER, times[1])
 
 
 def written_columns(folder, rows):
@@ -73,7 +73,7 @@ def written_columns(folder, rows):
     file, labels = folder / "column.csv", random.integers(2, size=rows)
     for example, cells in columns.items():
         pl.DataFrame({"x": cells, "y": labels}).write_csv(file)
-        seconds, _ = best_time(lambda: prepare(read_file(file, Hints(target="y")), Spec(target="y"), Limits()))
+        seconds, _ = median_time(lambda: prepare(read_file(file, Hints(target="y")), Spec(target="y"), Limits()))
         print(f"| A CSV column of {rows:,} cells such as `{example}`, read and typed | {duration(seconds)} |")
 
 
@@ -129,7 +129,7 @@ def main():
         written_columns(folder, 1_000_000)
         with Server(folder, model_cache=1) as server:
             small = as_frame(*make_data(500, 6, 2)).to_dict("list")
-            seconds, _ = best_time(lambda: train(server.client, "s", small))
+            seconds, _ = median_time(lambda: train(server.client, "s", small))
             print(f"| A warm `/train` of 500 rows, validated | {duration(seconds)} |")
             under_load(folder, server, files[2])
         for file in files:

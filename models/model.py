@@ -47,7 +47,7 @@ class Model:
     def bins(self) -> Bins | None:
         if self.baseline is None:
             return None
-        return Bins(self.baseline, self.encoding.features, len(self.classes), self.positive)
+        return Bins(self.baseline, self.encoding, len(self.classes), self.positive)
 
     @functools.cached_property
     def row_cells(self) -> int:

@@ -30,6 +30,8 @@ class Prepared:
     notes: list[Note]
     unpooled: Source
     """The same rows as `gam` takes them: no level is pooled, and an unseen one is no fault."""
+    dropped_gaps: dict[str, float]
+    """By feature, the share of the labelled rows that were left out for a gap in it."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,12 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
 
     names = reader.feature_names(None if spec.target is None else target, roles.names)
     columns = _read_features(reader, names, used, notes)
+    dropped_gaps: dict[str, float] = {}
     if gappy := [column for column in columns if len(column.gaps)]:
         if spec.missing == "impute":
             notes.append(_imputed(gappy, spec))
         else:
+            dropped_gaps = {column.feature.name: len(column.gaps) / int(used.sum()) for column in gappy}
             used = _complete_rows(gappy, used, notes)
             labels = labels.within(used)
             _require_classes(target, labels, " once rows with gaps are dropped")
@@ -94,7 +98,8 @@ def prepare(table: Table, spec: Spec, limits: Limits) -> Prepared:
     extents = {index: column.extent for index, column in enumerate(columns) if column.extent}
     rows = Rows(_source(table, columns), labels.labels, outcomes, extents=extents)
     unpooled = _source(table, [column.for_gam() for column in columns]) if spec.algorithm == "auto" else rows.source
-    return Prepared(rows, None if spec.target is None else target, _digest(labels, weights, columns), notes, unpooled)
+    digest = _digest(labels, weights, columns)
+    return Prepared(rows, None if spec.target is None else target, digest, notes, unpooled, dropped_gaps)
 
 
 def read_target(reader: FeatureReader, notes: list[Note]) -> tuple[str, Levels]:

@@ -165,7 +165,7 @@ def _assemble(
         profile=summaries,
         ranking=None if scored is None or positive is None else scored.ranking(positive),
     )
-    return replace(model, baseline=learn_baseline(model, sample.frame, sample.outcomes.weights, scored))
+    return replace(model, baseline=learn_baseline(model, winner.rows, sample, scored, prepared.dropped_gaps))
 
 
 def _fixed_threshold(asked: Spec) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from models.arrays import Floats, Ints
 from models.features.feature import MISSING_LEVEL, Feature, Frame, slots
 from models.parallel import spans
+from models.terms.encoding import Encoding
 
 EDGES = 9
 """Between ten deciles."""
@@ -53,8 +54,10 @@ class Baseline:
 class Bins:
     """Counts rows into a baseline's bins."""
 
-    def __init__(self, baseline: Baseline, features: list[Feature], classes: int, positive: int | None) -> None:
-        self.baseline, self._positive = baseline, positive
+    def __init__(self, baseline: Baseline, encoding: Encoding, classes: int, positive: int | None) -> None:
+        self.baseline, self._positive, features = baseline, positive, encoding.features
+        self.refuses_gaps = np.logical_not([*encoding.imputed, True])
+        """For each feature in the model's order, and last for the score."""
         categories = [feature for feature in features if feature.levels is not None]
         self.lines = [
             slot if feature.levels is None else len(baseline.edges) + slot

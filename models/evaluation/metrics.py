@@ -1,6 +1,8 @@
 """How good a set of probabilities or predictions is."""
 
 import functools
+import math
+from collections.abc import Mapping
 
 from models.account.metrics import ClassMetrics, Metrics
 from models.arrays import Ints
@@ -11,7 +13,7 @@ from models.evaluation.curves import curves, gains
 from models.evaluation.scored import Scored
 from models.evaluation.thresholds import Cut, choose_threshold
 from models.parallel import by_column
-from models.tables.cells import Label
+from models.tables.cells import Label, Matcher
 
 # Each class's own curves are small and few, so that the answer stays of a size to read.
 _CURVES_UP_TO_CLASSES = 20
@@ -98,3 +100,13 @@ def _with_areas(scored: Scored, numbered: tuple[int, ClassMetrics]) -> ClassMetr
     if len(scored.classes) <= _CURVES_UP_TO_CLASSES:
         metrics.curves = curves(ranking, _POINTS_FOR_A_CLASS)
     return metrics
+
+
+def loss_to_beat(validation: Metrics, priors: Mapping[str, float] | None) -> float | None:
+    """The null classifier's log loss. Priors move probabilities away from these rows' shares, so it gets them too."""
+    if priors is None:
+        return validation.null_log_loss
+    matcher, total = Matcher(validation.classes), sum(priors.values())
+    supports = [each.support for each in validation.per_class]
+    losses = (-math.log(share / total) * supports[matcher.find(name) or 0] for name, share in priors.items())
+    return sum(losses) / sum(supports)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from models.arrays import Floats, Ints
-from models.evaluation.bins import EDGES, GAPS, LINE_WIDTH, OTHER_LEVELS, OWN_BINS, Baseline, lines_of_counts
+from models.blocks.rows import Rows, Sample
+from models.evaluation.bins import EDGES, GAPS, LINE_WIDTH, OTHER_LEVELS, OWN_BINS, UNSEEN, Baseline, lines_of_counts
 from models.evaluation.scored import Scored
 from models.features.feature import MISSING_LEVEL, Frame
 from models.insight.explanation import shows_training_rows
@@ -21,8 +22,11 @@ _DECILES = np.arange(1, EDGES + 1) / (EDGES + 1)
 _LAST_NUMBER = np.finfo(np.float64).max
 
 
-def learn_baseline(model: Model, frame: Frame, weights: Floats | None, validated: Scored | None) -> Baseline:
-    """From the training rows, or from a sample of them whose `weights` make it stand for all."""
+def learn_baseline(
+    model: Model, rows: Rows, sample: Sample, validated: Scored | None, dropped_gaps: dict[str, float]
+) -> Baseline:
+    """From a sample of the training rows, whose weights make it stand for all."""
+    frame, weights = sample.frame, sample.outcomes.weights
     total, sample_size = _sizes(model, frame, weights)
     drawn = frame if weights is None else frame.take(_in_proportion(weights, total))
     encoding, numbers = model.encoding, len(model.encoding.numbers)
@@ -38,6 +42,12 @@ def learn_baseline(model: Model, frame: Frame, weights: Floats | None, validated
     for slot, (index, codes) in enumerate(zip(encoding.categories, drawn.codes, strict=True)):
         names = encoding.features[index].levels or []
         levels[slot], counts[numbers + slot] = _commonest(codes, len(names) - (names[-1] == MISSING_LEVEL))
+        if encoding.features[index].unseen == len(names):
+            _expect_unseen(counts[numbers + slot], rows.level_counts(index))
+
+    for line, index in enumerate([*encoding.numbers, *encoding.categories]):
+        if share := dropped_gaps.get(encoding.names[index]):
+            counts[line, GAPS] = counts[line].sum() * share / (1 - share)
 
     score_edges, classes = np.zeros((1, EDGES)), np.full(OWN_BINS, -1, np.int64)
     probabilities = _typical_scores(model, frame, weights, total, validated)
@@ -48,6 +58,14 @@ def learn_baseline(model: Model, frame: Frame, weights: Floats | None, validated
 
     counts *= total / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     return Baseline(edges, levels, score_edges[0], classes, counts, np.array(sample_size))
+
+
+def _expect_unseen(line: Floats, level_counts: Floats) -> None:
+    """New rows bring new levels about as often as a training row was alone at its level (Good 1953)."""
+    alone = np.count_nonzero(np.rint(level_counts) == 1) / level_counts.sum()
+    unseen = min(alone * line.sum(), line[OTHER_LEVELS])
+    line[OTHER_LEVELS] -= unseen
+    line[UNSEEN] += unseen
 
 
 def _sizes(model: Model, frame: Frame, weights: Floats | None) -> tuple[float, float]:

@@ -96,6 +96,10 @@ def judge(bins: Bins, counts: Ints) -> Verdict:
     baseline, order = bins.baseline, [*bins.lines, -1]
     training, live = baseline.counts[order, :OUTSIDE], counts[order, :OUTSIDE]
     with np.errstate(all="ignore"):
+        # Where training dropped the rows with gaps, clients may do so too. Only more gaps than it had are a change.
+        has_fewer_gaps = live[:, GAPS] / live.sum(axis=1) < training[:, GAPS] / training.sum(axis=1)
+        lines = bins.refuses_gaps & has_fewer_gaps
+        training[lines, GAPS] = live[lines, GAPS] = 0
         training_shares = training / training.sum(axis=1, keepdims=True)
         live_shares = live / live.sum(axis=1, keepdims=True)
         psi = _psi(training_shares, live_shares)

@@ -5,7 +5,7 @@ import numpy as np
 from models.account.metrics import Metrics
 from models.account.notes import Note
 from models.blocks.rows import Rows
-from models.evaluation.metrics import evaluate
+from models.evaluation.metrics import evaluate, loss_to_beat
 from models.evaluation.scored import Scored
 from models.evaluation.thresholds import Cut
 from models.validation.candidates import GAM, NULL, Candidate
@@ -31,10 +31,8 @@ def not_validated(reason: str) -> Note:
 
 def null_notes(metrics: Metrics, winner: Candidate, *, compared: bool) -> list[Note]:
     """Whether the model did no better than the classes' shares. `compared` is whether `auto` chose it."""
-    loss, null_loss = metrics.log_loss, metrics.null_log_loss
+    loss, null_loss = metrics.log_loss, loss_to_beat(metrics, winner.settings.get("priors"))
     if loss is None or null_loss is None or loss < null_loss or winner.algorithm.name == NULL:
-        return []
-    if winner.settings.get("priors") is not None:  # They suit another population than the validated rows.
         return []
     if compared:
         advice = "No algorithm found anything in these features that holds on other rows."

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from service.work.child import Parent
 
 _PARSED_JSON_GROWTH = 6
+_RULE_FAULTS = ("no_validation", "unreachable_threshold")
 
 
 def checked_request(payload: Payload, settings: Settings) -> TrainRequest:
@@ -51,7 +52,7 @@ def train(parent: "Parent", payload: Payload) -> Draft:
         try:
             model = training.train(table, request, settings.limits, observer)
         except InvalidInputError as error:
-            if error.code != "no_validation" or not succession.give_up_rule():
+            if error.code not in _RULE_FAULTS or not succession.give_up_rule():
                 raise
             model = training.train(table, request, settings.limits, observer)
     parent.progress("saving", 0.95)
@@ -61,8 +62,11 @@ def train(parent: "Parent", payload: Payload) -> Draft:
 def import_model(parent: "Parent", payload: Payload, folder: Path) -> Draft:
     _check_memory(payload.size * _PARSED_JSON_GROWTH, "model", "Train it on fewer rows.", parent.settings)
     request = parse_request(payload, ImportRequest)
-    model = imported(_model_fields(request), parent.settings.limits)
+    fields = _model_fields(request)
+    model = imported(fields, parent.settings.limits)
     succession = Succession(_registry(parent), request.name, request.promote)
+    if fields.get("threshold") is None:
+        model = succession.with_live_threshold(model)
     return _draft(parent, request.name, request.promote, succession.annotated(model))
 
 

@@ -1,5 +1,7 @@
 """What a new version takes from the live one, and what it says of the difference."""
 
+from dataclasses import replace
+
 from models.account.notes import Note
 from models.errors import listing, quote
 from models.evaluation.thresholds import DEFAULT_THRESHOLD
@@ -30,6 +32,12 @@ class Succession:
         self._target = target
         self._inherited = self._inheritance(self._live, spec, classes) if self._live else {}
         return spec.model_copy(update=self._inherited)
+
+    def with_live_threshold(self, model: Model) -> Model:
+        """For an equation that gives none. Its positive class stays, as its coefficients are about that one."""
+        asked = Spec.model_construct(positive=model.positive_class, validation=None)
+        threshold = self.revise(asked, model.account.target, model.classes).threshold
+        return replace(model, threshold=threshold) if isinstance(threshold, float) else model
 
     def check(self, classes: list[Label], positive: Label | None) -> None:
         """Say before a fit what the commit would say after it."""
@@ -89,8 +97,8 @@ def _inheritance_notes(live: Version, inherited: dict[str, Label | ThresholdRule
 def _feature_notes(live: Version, model: Model) -> list[Note]:
     if live.saved.features is None:
         return []
-    needed = set(live.saved.features)
-    new = [name for name in model.encoding.names if name not in needed]
+    needed = {name.casefold() for name in live.saved.features}
+    new = [name for name in model.encoding.names if name.casefold() not in needed]
     if not new:
         return []
     message = f"Requests must now hold {listing(new)}, which version {live.number} did not need."

@@ -4,7 +4,9 @@ import hashlib
 import io
 import uuid
 
+from models.classifiers.priors import PriorParams
 from models.errors import InvalidInputError, quote
+from models.evaluation.metrics import loss_to_beat
 from models.model import Model
 from models.storage.state import from_state, to_state
 from models.storage.upgrade import FORMAT
@@ -30,8 +32,6 @@ def save_model(store: Store, name: str, model: Model) -> Saved:
 def outline(model: Model, file: str, sha256: str, size: int) -> Saved:
     """What the log says of a model."""
     validation = model.account.validation
-    # Given priors move the probabilities away from these rows' shares on purpose, so the null's loss is no yardstick.
-    has_yardstick = model.account.params.get("priors") is None
     return Saved(
         file=file,
         sha256=sha256,
@@ -45,8 +45,16 @@ def outline(model: Model, file: str, sha256: str, size: int) -> Saved:
         target=model.account.target,
         threshold=model.threshold,
         rule=model.account.threshold_rule,
-        null_log_loss=validation.null_log_loss if validation and has_yardstick else None,
+        null_log_loss=None if validation is None else loss_to_beat(validation, _priors(model)),
     )
+
+
+def _priors(model: Model) -> dict[str, float] | None:
+    """An imported account's parameters may be anything."""
+    try:
+        return PriorParams.parse({"priors": model.account.params.get("priors")}).priors or None
+    except InvalidInputError:
+        return None
 
 
 def load_model(store: Store, version: Version) -> Model:

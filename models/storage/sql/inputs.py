@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from models.features.feature import GAP, UNKNOWN, Feature
+from models.features.feature import GAP, MISSING_LEVEL, UNKNOWN, Feature
 from models.storage.sql.arithmetic import (
     Sql,
     all_of,
@@ -21,13 +21,14 @@ from models.storage.sql.arithmetic import (
     total,
 )
 from models.storage.sql.steps import TABLE_ALIAS, Steps
-from models.tables.cells import BOOLEANS, spelling
+from models.tables.cells import BOOLEANS, Label, spelling
 from models.tables.numbers import PERCENT
 from models.terms.encoding import Encoding
 
 _LARGEST = 1.797e308  # A double's greatest value, less the digits that some engines would round up to infinity.
 _SECONDS_A_DAY = 86_400.0
 _REFUSED = -1  # In place of a level's code.
+_ANSWERS = dict.fromkeys(("yes", "y", "t"), ("true", "1")) | dict.fromkeys(("no", "n", "f"), ("false", "0"))
 _TRUTHS = {"true": ("1", "1.0"), "false": ("0", "0.0"), "1": ("true",), "0": ("false",)}
 
 
@@ -160,11 +161,19 @@ def _code(column: Sql, feature: Feature, takes_gaps: bool, steps: Steps) -> Sql:
     text = steps.let("text", exp.Trim(this=exp.cast(column, "text")))
     written = [text for level in (*levels, *feature.gaps) for text in _as_written(spelling(level))]
     lowered = [each.lower() for each in written]
-    loosely = cases(differing(lowered, unseen), unseen, of=exp.Lower(this=text))
+    loosely = cases([*differing(lowered, unseen), *_as_booleans(levels)], unseen, of=exp.Lower(this=text))
     # Lower case settles most levels. Some engines lower only ASCII, and some levels differ only in case.
     exact = [each for each in written if not each.isascii() or feature.code(each) != feature.code(each.lower())]
     exactly = cases(differing(exact, None), loosely, of=text)
     return cases([(exp.or_(is_null(text), equal(text, _text(""))), gap)], exactly)
+
+
+def _as_booleans(levels: list[Label]) -> list[tuple[Sql, int]]:
+    """Loaders such as DuckDB's store a column of yes and no, or of T and F, as booleans."""
+    answers = {spelling(level).lower(): code for code, level in enumerate(levels) if level != MISSING_LEVEL}
+    if not answers.keys() <= _ANSWERS.keys():
+        return []
+    return [(_text(text), code) for answer, code in answers.items() for text in _ANSWERS[answer]]
 
 
 def _as_written(level: str) -> list[str]:

@@ -126,3 +126,27 @@ def test_the_score_of_unchanged_data_has_not_drifted(algorithm, classes):
     model = fit(rows(1_000), algorithm=algorithm, validation={})
     assert not drift(model, rows(3_000)).score.drifted
     assert drift(model, rows(3_000) | {"g": ["g1"] * 3_000}).score.drifted == (algorithm != "null")
+
+
+def test_new_rare_levels_are_no_drift_for_a_gam_until_they_multiply():
+    rng = np.random.default_rng(0)
+
+    def draw(prefix):
+        return {
+            "city": [f"{prefix}{code}" for code in rng.zipf(1.3, 2_000) % 1_000],
+            "y": rng.integers(2, size=2_000).tolist(),
+        }
+
+    model = fit(draw("city "), algorithm="gam", features=["city"])
+    assert drift(model, draw("city ")).drifted == []
+    assert drift(model, draw("town ")).drifted == ["city"]
+
+
+@pytest.mark.parametrize(("share", "drifted"), [(0, []), (0.2, []), (0.6, ["x"])])
+def test_gaps_that_training_dropped_are_drift_only_if_there_are_more(share, drifted):
+    rng = np.random.default_rng(0)
+
+    def draw(gaps):
+        return {"x": np.where(rng.random(2_000) < gaps, np.nan, rng.normal(size=2_000)), "y": [0, 1] * 1_000}
+
+    assert drift(fit(draw(0.2), missing="drop"), draw(share)).drifted == drifted

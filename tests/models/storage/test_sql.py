@@ -149,6 +149,12 @@ def test_a_flag_of_zeros_and_ones_takes_a_column_of_booleans(database):
     assert all(assert_agrees(database, fit(TINY), {"x": [True, False]}))
 
 
+def test_yes_and_no_match_a_column_that_was_loaded_as_booleans(database):
+    model = fit(TINY | {"x": [["No", "Yes"][x] for x in TINY["x"]]})
+    database.load({"x": [True, False]}, "t")
+    assert database.run(to_sql(model, database.dialect, "t"))["probability_yes"] == approx([0.75, 0.25])
+
+
 HOSTILE = ["o'brien", 'say "hi"', "back\\", "'); DROP TABLE t; --", "a`b]c", "Émile", "two\nlines", "/* x"]
 
 

@@ -83,6 +83,27 @@ def test_a_version_with_no_skill_replaces_only_its_like(client, name):
     assert train(client, name, signal(2, strength=0), promote=True)["live"]
 
 
+def test_priors_do_not_let_a_useless_version_through(client, name):
+    priors = {"priors": {"no": 0.95, "yes": 0.05}}
+    train(client, name, signal(1), params=priors)
+    assert {"not_promoted", "no_better_than_null"} <= notes(train(client, name, signal(2, 0), params=priors)).keys()
+    assert train(client, name, signal(3), params=priors)["live"]
+
+
+def test_an_inherited_rule_that_cannot_be_met_does_not_fail_the_fit(client, name):
+    first = train(client, name, signal(1), threshold={"flag_share": 0.1})
+    useless = train(client, name, signal(1), algorithm="null")
+    assert (useless["live"], useless["threshold"]) == (False, first["threshold"])
+
+
+def test_an_equation_takes_the_live_threshold(client, name):
+    train(client, name, threshold=0.2)
+    equation = {"algorithm": "logistic", "classes": ["no", "yes"], "coefficients": {"X": 1}}
+    heir = post(client, "/models", 201, name=name, model=equation)
+    assert (heir["threshold"], list(notes(heir))) == (0.2, ["inherited"])
+    assert post(client, "/models", 201, name=name, model=equation | {"threshold": 0.5})["threshold"] == 0.5
+
+
 def test_an_omitted_positive_class_and_threshold_are_the_live_versions(client, name):
     train(client, name)
     assert "inherited" not in notes(train(client, name))

@@ -1,11 +1,13 @@
 """The factors whose effects are learnt as tables: a curve through knots, and a part of a date that recurs."""
 
 import calendar
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from models.arrays import Floats, Ints
@@ -86,15 +88,35 @@ class Cycle(Indicators):
         return f"{self.part}({column_name(feature.name)})"
 
 
+class DateParts:
+    """Finds several parts of dates in the same few array operations: each is a look-up by the day or the hour."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        tables = [_recurrence(part) for part in parts]
+        self._table = np.concatenate(tables)
+        self._lengths = np.array([len(table) for table in tables])[:, None]
+        self._starts = self._lengths.cumsum()[:, None] - self._lengths
+        self._per_day = np.array([24.0 if part == "hour" else 1.0 for part in parts])[:, None]
+        self._of_gaps = np.array([len(PART_LABELS[part]) for part in parts])[:, None]
+
+    def of(self, days: Floats) -> Ints:
+        """Parts × rows, in and out. They count from 0 for January, Monday and midnight; a gap comes after the last."""
+        recurring = np.fmax((days + HALF_SECOND) % CALENDAR_DAYS, 0)  # fmax turns a gap's NaN into 0.
+        counts = (recurring * self._per_day).astype(np.intp)
+        found = self._table.take(counts % self._lengths + self._starts)
+        return np.where(np.isnan(days), self._of_gaps, found)
+
+
 def date_part(part: Part, days: Floats) -> Ints:
-    """From 0, for January, Monday and midnight. A gap comes after the last."""
-    gaps = np.isnan(days)
-    recurring = (np.where(gaps, 0, days) + HALF_SECOND) % CALENDAR_DAYS
-    if part == "hour":
-        count = (recurring * 24).astype(np.intp)
-    elif part == "weekday":
-        count = recurring.astype(np.intp) + FIRST_WEEKDAY
+    found: Ints = DateParts([part]).of(days[None])[0]
+    return found
+
+
+@functools.cache
+def _recurrence(part: Part) -> NDArray[np.int8]:
+    """The part's value on each day (or hour) from the start of 1970, until it repeats."""
+    if part == "month":
+        counts = np.arange(CALENDAR_DAYS).astype("datetime64[D]").astype("datetime64[M]").astype(np.intp)
     else:
-        count = recurring.astype(np.int64).view("datetime64[D]").astype("datetime64[M]").astype(np.intp)
-    period = len(PART_LABELS[part])
-    return np.where(gaps, period, count % period)
+        counts = np.arange(len(PART_LABELS[part])) + (FIRST_WEEKDAY if part == "weekday" else 0)
+    return np.asarray(counts % len(PART_LABELS[part]), np.int8)

@@ -1,6 +1,7 @@
 """A fit from first to last: bin the rows, fit the main effects, find the pairs that help, and fit them all."""
 
 import functools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -39,7 +40,7 @@ def fit(design: Design, params: GamParams, final: bool) -> Fitted:
 
     solution, fitted = _fit_effects(design, Binner(asked, axes), params.most_pairs)
     intercepts = solution.tables[:, 0]
-    if not axes or null_loss(design.rows) - solution.cost < np.log(_ODDS_PER_AXIS * len(axes)):
+    if not axes or null_loss(design.rows) - solution.cost < _needed_evidence(len(axes), len(fitted) - len(axes)):
         intercepts, fitted = null_intercepts(design.rows), []
         notes.append(_NO_EFFECTS)
 
@@ -84,6 +85,11 @@ def _fit_effects(design: Design, binner: Binner, most_pairs: int) -> tuple[Solut
     for index, pair in enumerate(pairs, len(axes)):
         fitted.append(effects.pair_effect(pair, solution.tables[:, bins[index]], shares[index], solution.edf[index]))
     return solution, fitted
+
+
+def _needed_evidence(axes: int, pairs: int) -> float:
+    """The log Bayes factor over the null model. The best of many pairs shows some evidence by chance alone."""
+    return math.log(_ODDS_PER_AXIS * axes * (math.comb(axes, 2) if pairs else 1))
 
 
 def _shares(design: Design, bins: list[slice]) -> list[Floats]:

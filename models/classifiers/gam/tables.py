@@ -15,7 +15,7 @@ from models.arrays import Bools, Floats, Ints
 from models.classifiers.gam.axes import Axis
 from models.classifiers.rowwise import row_sums, softmax
 from models.features.feature import Frame, slots
-from models.terms.curves import Curve, Cycle, Part, date_part
+from models.terms.curves import Curve, Cycle, DateParts
 from models.terms.encoding import Encoding
 from models.terms.factors import Factor, LevelIndicators
 from models.terms.groups import Group
@@ -126,7 +126,8 @@ class _Axes:
         self._positions = {axis.model_dump_json(): index for index, axis in enumerate([*curves, *levels, *cycles])}
         self._curves = _Curves(curves, slot_of) if curves else None
         self._levels = _Levels(levels, encoding, slot_of) if levels else None
-        self._cycles: list[tuple[Part, int]] = [(cycle.part, slot_of[cycle.feature]) for cycle in cycles]
+        self._cycles = DateParts([cycle.part for cycle in cycles]) if cycles else None
+        self._cycle_slots = np.array([slot_of[cycle.feature] for cycle in cycles], np.intp)
 
     def place(self, axis: Factor) -> _Place:
         position = self._positions[axis.model_dump_json()]
@@ -142,8 +143,8 @@ class _Axes:
             found.append(stretches)
         if self._levels:
             found.append(self._levels.locate(frame))
-        for part, slot in self._cycles:
-            found.append(date_part(part, frame.numbers[slot])[None])
+        if self._cycles:
+            found.append(self._cycles.of(np.asarray(frame.numbers).take(self._cycle_slots, 0)))
         return found[0] if len(found) == 1 else np.concatenate(found), fractions
 
 

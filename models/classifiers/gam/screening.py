@@ -6,22 +6,25 @@ is kept if that evidence, summed over its products, outweighs the odds against a
 """
 
 import functools
+import itertools
 
 import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from models.arrays import Floats, Ints
+from models.arrays import Bools, Floats, Ints
 from models.blocks.design import Block, Design
 from models.classifiers.gam.bins import BinnedMatrix, Binner
-from models.classifiers.gam.pairs import Pair, make_side
+from models.classifiers.gam.pairs import Pair, Side, make_side
 from models.classifiers.gam.working import overlap, working
 from models.parallel import spans
+from models.terms.curves import Curve
 
 _FUNCTIONS = 6  # Of each axis; finer ones seldom change the ranking.
 _MOST_AXES = 64  # The work grows with their square, and pairs are nearly always of features that matter alone.
 _MOST_SUMS = 2**22  # Bounds the memory where there are very many classes.
 _TRIED_VARIANCES = 4.0 ** np.arange(-5, 1)  # From a faint interaction to a strong one.
+_COPY_CORRELATION = 0.999  # As for the note `collinear`.
 _PART_ROWS = 2_048  # So that their functions' values stay in the processor's cache.
 _FIRST_REAL_SHARE, _PRIOR_PAIRS = 0.1, 5  # A weak guess at the share of pairs that are real, worth so many pairs.
 _ROUNDS = 30  # Of the EM algorithm for that share.
@@ -38,8 +41,11 @@ def helpful_pairs(design: Design, binner: Binner, shares: list[Floats], tables: 
         leading = side.functions[side.bin_of, :_FUNCTIONS]
         functions[bins[side.main], : leading.shape[1]] = leading
     mains = np.array([side.main for side in sides])
-    scores, information = design.sum(functools.partial(_product_sums, tables, mains, functions))
-    firsts, seconds = np.triu_indices(len(sides), 1)
+    scores, information, products = design.sum(functools.partial(_product_sums, tables, mains, functions))
+    searched = np.flatnonzero(~_are_copies(sides, products))
+    if len(searched) < 2:
+        return []
+    firsts, seconds = np.array(list(itertools.combinations(sorted(searched, key=mains.__getitem__), 2))).T
     evidence = _evidence(_by_pair(scores, firsts, seconds), _by_pair(information, firsts, seconds))
     log_odds = evidence + _prior_log_odds(evidence)
     best = np.argsort(-log_odds, kind="stable")[: np.count_nonzero(log_odds > 0)]
@@ -47,30 +53,43 @@ def helpful_pairs(design: Design, binner: Binner, shares: list[Floats], tables: 
 
 
 def _strongest(tables: Floats, bins: list[slice], shares: list[Floats]) -> list[int]:
-    """The main effects whose axes are searched: those that vary most over the rows."""
+    """The main effects whose axes are searched: those that vary most over the rows, the strongest first."""
     most = min(_MOST_AXES, int(np.sqrt(_MOST_SUMS / len(tables)) / _FUNCTIONS))
     variances = [
         (tables[:, span] ** 2 @ own - (tables[:, span] @ own) ** 2).sum()
         for span, own in zip(bins, shares, strict=True)
     ]
-    return sorted(np.argsort(np.negative(variances), kind="stable")[:most].tolist())
+    return sorted(range(len(bins)), key=lambda main: -variances[main])[:most]
 
 
-def _product_sums(tables: Floats, mains: Ints, functions: NDArray[np.float32], block: Block) -> tuple[Floats, Floats]:
-    """Scores × functions × functions: Σ r a b, and Σ w a² b²."""
+def _are_copies(sides: list[Side], products: Floats) -> Bools:
+    """Whether each side is a number that ranks the rows as an earlier one does. Its pairs would all be repeats."""
+    sizes = np.sqrt(products.diagonal())
+    is_curve = np.array([isinstance(side.axis, Curve) for side in sides])
+    alike = (np.abs(products) > _COPY_CORRELATION * np.outer(sizes, sizes)) & np.outer(is_curve, is_curve)
+    return np.asarray(np.tril(alike, -1).any(axis=1))
+
+
+def _product_sums(
+    tables: Floats, mains: Ints, functions: NDArray[np.float32], block: Block
+) -> tuple[Floats, Floats, Floats]:
+    """Scores × functions × functions: Σ r a b, and Σ w a² b². Then Σ a b, of each axis's first function."""
     assert isinstance(block.x, BinnedMatrix)
     rows, size = working(tables, block), len(mains) * _FUNCTIONS
     residuals = rows.residuals.astype(np.float32)
     roots = np.sqrt(rows.weights).astype(np.float32)
     scores, information = np.zeros((2, len(tables), size, size))
+    products, counts = np.zeros((len(mains), len(mains))), block.weigh(np.ones(block.x.rows))
     for part in spans(block.x.rows, _PART_ROWS):
         values = functions.take(block.x.columns[part].take(mains, axis=1), axis=0).reshape(-1, size)
+        leading = values[:, ::_FUNCTIONS].astype(np.float64)
+        products += (leading.T * counts[part]) @ leading
         squares = np.square(values)
         for score in range(len(tables)):
             scores[score] += (values * residuals[score, part, None]).T @ values
             weighted = squares * roots[score, part, None]
             information[score] += weighted.T @ weighted
-    return scores, information
+    return scores, information, products
 
 
 def _by_pair(sums: Floats, firsts: Ints, seconds: Ints) -> Floats:

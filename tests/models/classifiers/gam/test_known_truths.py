@@ -98,6 +98,12 @@ def test_a_pair_is_found_though_neither_feature_matters_alone():
     assert pairs(gam(data, params={"pairs": 0}, interactions=[["side", "d"]])) == [["d", "side"]]
 
 
+def test_a_copy_of_a_feature_does_not_repeat_its_pairs():
+    random = np.random.default_rng(8)
+    a, b = random.uniform(-1, 1, (2, 2_000))
+    assert len(pairs(gam(labelled({"a": a, "b": b, "copy": 5 - 2 * a}, a + 4 * a * b, random)))) == 1
+
+
 def test_a_category_of_any_size_is_shrunk_and_an_unseen_level_has_no_effect():
     random = np.random.default_rng(3)
     truth, shops = random.normal(size=6_000), random.integers(6_000, size=40_000)

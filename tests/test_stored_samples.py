@@ -1,7 +1,7 @@
 """What a released version wrote must open in every later one. Never rewrite a sample: add a folder for a new format.
 
 Each holds a model for every algorithm, trained on the 8 rows of TINY twice over, a name with a history, and
-a logistic model for each kind of term.
+a model for each kind of term.
 """
 
 import json
@@ -9,12 +9,15 @@ import math
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pytest import approx
 
+from models.storage.upgrade import FORMAT
 from tests.servers import Server, post
 
 SAMPLES = Path(__file__).with_name("samples")
+FORMATS = sorted(folder.name for folder in SAMPLES.iterdir())
 
 # P(yes) at x = 1. The classes have means 1/4 and 3/4 and each a variance of 3/14, so the normal models' log-odds
 # are (9/16 − 1/16) / (2 × 3/14) = 7/6.
@@ -38,7 +41,7 @@ LAST_CLASS = {
 }
 
 
-@pytest.fixture(scope="module", params=sorted(folder.name for folder in SAMPLES.iterdir()))
+@pytest.fixture(scope="module", params=FORMATS)
 def sample(request, tmp_path_factory):
     source, folder = SAMPLES / request.param, tmp_path_factory.mktemp("sample")
     shutil.copytree(source / "registry", folder / "registry")
@@ -69,6 +72,40 @@ def test_each_kind_of_term_still_scores(sample, kind):
         assert client.get(f"/models/{name}/report").status_code == 200
 
 
+# Format 2's own kinds. The fits are saturated, as above.
+SINCE_FORMAT_2 = {
+    "log": ({"x": [1, 10]}, [2 / 8, 6 / 8]),
+    "spline": ({"x": [0, 1, 2]}, [2 / 8, 6 / 8, 4 / 8]),
+    "dates": ({"x": ["13/01/2024", "2024-02-13", "2030-01-01"]}, [2 / 8, 6 / 8, 6 / 8]),
+    "amounts": ({"x": ["1.000,50 €", 2000.5]}, [2 / 8, 6 / 8]),
+}
+
+
+@pytest.mark.parametrize("kind", SINCE_FORMAT_2)
+@pytest.mark.parametrize("sample", FORMATS[1:], indirect=True)
+def test_formulas_dates_and_amounts_still_score(sample, kind):
+    client, source = sample
+    rows, expected = SINCE_FORMAT_2[kind]
+    export = json.loads((source / "exports" / f"{kind}.json").read_text())
+    assert post(client, "/models", 201, name=f"imported-{kind}", model=export)["validation"]
+    for name in (kind, f"imported-{kind}"):
+        assert [row[-1] for row in post(client, "/proba", model=name, data=rows)["probabilities"]] == approx(expected)
+        assert post(client, "/drift", model=name, data=rows)["rows"] == len(expected)
+
+
+@pytest.mark.parametrize("sample", FORMATS[1:], indirect=True)
+def test_a_gam_still_interpolates_its_stored_curve(sample):
+    client, source = sample
+    export = json.loads((source / "exports" / "gam.json").read_text())
+    (((curve,),), classifier), x = (export["groups"], export["classifier"]), [-5, 0.3, 1.7, 9]
+    log_odds = classifier["intercepts"][1] + np.interp(x, curve["knots"], classifier["values"][1][:-1])
+    assert np.ptp(log_odds) > 1
+    post(client, "/models", 201, name="imported-gam", model=export)
+    for name in ("gam", "imported-gam"):
+        scored = post(client, "/proba", model=name, data={"x": x})["probabilities"]
+        assert [row[1] for row in scored] == approx(1 / (1 + np.exp(-log_odds)))
+
+
 def test_a_history_is_read_whole(sample):
     """Three versions with a category and gaps were added, the first promoted and the second deleted."""
     client, _ = sample
@@ -78,3 +115,7 @@ def test_a_history_is_read_whole(sample):
     assert [row[1] for row in post(client, "/proba", model="history", data=rows)["probabilities"]] == approx(
         [0.25, 0.75, 0.5]
     )
+
+
+def test_every_format_has_a_sample():
+    assert [f"format-{number}" for number in range(1, FORMAT + 1)] == FORMATS

@@ -166,7 +166,7 @@ def bam(rows: Split, folder: Path) -> Result:
     return Result(float(loss), float(seconds))
 
 
-def compare(peer: str, target: str, results: dict[str, tuple[Result, Result]]) -> None:
+def compare(peer: str, results: dict[str, tuple[Result, Result]]) -> None:
     """A table of our result beside the peer's, with the geometric means of the ratios."""
     if not results:
         return
@@ -178,7 +178,7 @@ def compare(peer: str, target: str, results: dict[str, tuple[Result, Result]]) -
         losses = f"{own.loss:.4f} | {theirs.loss:.4f} | {ratios[-1][0]:.3f}"
         print(f"| {name} | {losses} | {duration(own.seconds)} | {duration(theirs.seconds)} | {ratios[-1][1]:.1f}× |")
     loss, speed = np.exp(np.log(ratios).mean(axis=0))
-    print(f"| Geometric mean (least / aim: {target}) | | | {loss:.3f} | | | {speed:.1f}× |", flush=True)
+    print(f"| Geometric mean | | | {loss:.3f} | | | {speed:.1f}× |", flush=True)
 
 
 def large_table(folder: Path, rows: int) -> None:
@@ -198,7 +198,7 @@ def large_table(folder: Path, rows: int) -> None:
         fields = {"name": "large", "target": "y", "algorithm": "gam", "validation": "null"}
         measured = measure(server, lambda: upload(server.client, "/train", file, **fields))
     cost = f"{duration(measured.seconds)}, and {measured.peak_bytes / 1e9:.2f} GB in all processes"
-    print(f"\n{rows:,} rows × 30 features, by upload: {cost} (least / aim: 20 s and 2 GB / 8 s).")
+    print(f"\n{rows:,} rows × 30 features, by upload: {cost}.")
 
 
 def main() -> None:
@@ -222,9 +222,9 @@ def main() -> None:
                     with_ebm[name] = own, ebm(theirs)
                 if table.dataset in FOR_BAM or (options.all and frame["y"].max() == 1 and not table.codes):
                     with_bam[name] = ours(server.client, rows, '{"pairs": 0}'), bam(theirs, folder)
-        compare("LightGBM, with its tuning", "1.01 / 1.00; 2× / 5×", with_lightgbm)
-        compare("EBM", "10× / 30×", with_ebm)
-        compare("`mgcv::bam(discrete = TRUE)`, both without pairs", "1× / 2×", with_bam)
+        compare("LightGBM, with its tuning", with_lightgbm)
+        compare("EBM", with_ebm)
+        compare("`mgcv::bam(discrete = TRUE)`, both without pairs", with_bam)
         large_table(folder, options.rows)
 
 

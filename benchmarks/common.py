@@ -11,6 +11,7 @@ from models.parallel import THREADS
 from models.tables.columns import Coded
 from models.tables.table import ColumnTable
 
+_START_UP_SECONDS = 4  # More than a peer takes to compile or to start workers. One that is further behind is dropped.
 LEVELS = ["north", "east", "south", "west", "centre", "coast", "hills", "isles"]
 
 
@@ -78,11 +79,12 @@ def race(work, ours, peers, agree, tolerance=1e-6):
     for name, attempts in peers.items():
         # A list holds one solver at ever tighter tolerances: it is timed at the first that is accurate enough.
         for attempt in attempts if isinstance(attempts, list) else [attempts]:
-            theirs, their_answer = _at_its_best(attempt)
-            if agree(answer, their_answer) <= tolerance:
-                timed.append((theirs, name))
+            started = time.perf_counter()
+            their_answer = attempt()
+            if timed and time.perf_counter() - started > min(timed)[0] + _START_UP_SECONDS:
                 break
-            if timed and theirs > min(timed)[0]:
+            if agree(answer, their_answer) <= tolerance:
+                timed.append((_at_its_best(attempt), name))
                 break
     assert timed, f"{work}: no peer agrees with oddsmith to {tolerance}"
     row(work, seconds, min(timed)[1], min(timed)[0])
@@ -93,8 +95,8 @@ def _at_its_best(function):
     results = []
     for threads in {1, THREADS}:
         with threadpool_limits(threads, "blas"):
-            results.append(median_time(function, 0.4))
-    return min(results, key=lambda result: result[0])
+            results.append(median_time(function, 0.4)[0])
+    return min(results)
 
 
 def largest_difference(first, second):

@@ -75,11 +75,12 @@ def glum(tolerance, **options):
 
 def logistic(problem):
     solvers = ("lbfgs", "newton-cholesky")
-    peers = {f"scikit-learn {solver}": problem.solvers(functools.partial(scikit, solver)) for solver in solvers}
+    peers = {}
     if problem.y.max() == 1:
         with_ones = sm.add_constant(problem.x)
         peers["glum"] = problem.solvers(glum)
         peers["statsmodels"] = lambda: sm.Logit(problem.y, with_ones).fit(disp=False)
+    peers |= {f"scikit-learn {solver}": problem.solvers(functools.partial(scikit, solver)) for solver in solvers}
 
     def disagreement(model, peer):
         return problem.disagreement(model, peer, with_ones if hasattr(peer, "bse") else None)
@@ -139,7 +140,7 @@ def validation(rows, classes=2):
         f"scikit-learn {solver}{', 2 jobs' * (jobs == 2)}": [
             functools.partial(theirs, solver, t, jobs) for t in TOLERANCES
         ]
-        for solver in ("lbfgs", "newton-cholesky")
+        for solver in ("newton-cholesky", "lbfgs")
         for jobs in (1, 2)
     }
     race(

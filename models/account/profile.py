@@ -1,5 +1,6 @@
 """What a model keeps of its training rows, for plots."""
 
+from collections.abc import Sized
 from typing import Self
 
 from pydantic import model_validator
@@ -28,7 +29,8 @@ class Profile(Answer):
 
     @model_validator(mode="after")
     def _an_entry_for_each_number(self) -> Self:
-        by_number = [self.ranges, self.correlations, *self.correlations, *self.class_means, *self.class_deviations]
+        by_number: list[Sized] = [self.ranges, self.correlations, *self.correlations]
+        by_number += [*self.class_means, *self.class_deviations]
         if set(map(len, by_number)) != {len(self.numbers)} or len(self.class_means) != len(self.class_deviations):
             raise ValueError("Its tables must have an entry for each number.")
         return self

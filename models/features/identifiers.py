@@ -73,7 +73,7 @@ def has_long_integers(column: Column, numbers: Floats, used: Bools) -> bool:
     if not all(text.lstrip("+-").isdigit() for text in texts):
         return False
     would_merge = len(texts) > len(np.unique(numbers[long]))
-    repeat = 2 * len(texts) <= np.count_nonzero(long)
+    repeat = 2 * len(texts) <= int(np.count_nonzero(long))
     return would_merge or (repeat and any(decimal.Decimal(text) != float(text) for text in texts))
 
 

@@ -18,6 +18,7 @@ from models.arrays import Bools, Floats, Ints
 from models.tables.cells import EXACT_INTEGERS
 from models.tables.columns import Coded, Column, Packed, sample
 from models.tables.dates import LAST_SHORT_YEAR, ORDERS, Order, format_of
+from models.tables.float32 import with_same_digits
 from models.tables.numbers import OTHER_MARK, PERCENT, SPACERS, Marks, Notation, digits_pattern, is_unit
 
 _MICROSECONDS_A_DAY = 86_400_000_000
@@ -190,6 +191,11 @@ def factorize(series: pl.Series) -> tuple[pl.Series, Ints]:
     return distinct, found["code"].cast(pl.Int32).to_numpy()
 
 
+def _by_its_digits(series: pl.Series) -> pl.Series:
+    """By way of text, so that a stored 0.1 is 0.1 as it is in a CSV."""
+    return series.cast(pl.String).cast(pl.Float64)
+
+
 def plain(series: pl.Series) -> pl.Series:
     """The series in a type that JSON has: float64, an integer, boolean, text, or a nested one."""
     # polars would take a name such as ^a$ for a pattern.
@@ -202,9 +208,12 @@ def plain(series: pl.Series) -> pl.Series:
         return series.cast(pl.Float64)
     if isinstance(dtype, pl.Decimal) and dtype.scale == 0:
         return series.cast(pl.Int128)
+    if dtype == pl.Float32:
+        doubles = pl.Series("cell", with_same_digits(series.to_numpy()))
+        rest = doubles.is_nan().arg_true()
+        return doubles.scatter(rest, _by_its_digits(series.gather(rest)))
     if dtype.is_numeric():
-        # By way of the shortest digits, so that a float32 0.1 is 0.1 as it is in a CSV.
-        return series.cast(pl.String).cast(pl.Float64)
+        return _by_its_digits(series)
     if isinstance(dtype, pl.Datetime):
         zone = "%:z" if dtype.time_zone else ""
         return without_midnight(_known_zone(series).dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{zone}"))

@@ -86,10 +86,6 @@ class Basis:
         slopes = coefficients[..., 1:] / self.spread
         return np.concatenate([(coefficients[..., 0] - slopes @ self.mean)[..., None], slopes], axis=-1)
 
-    def to_standard(self, coefficients: Floats) -> Floats:
-        intercepts = coefficients[..., 0] + coefficients[..., 1:] @ self.mean
-        return np.concatenate([intercepts[..., None], coefficients[..., 1:] * self.spread], axis=-1)
-
     def standardise_sums(self, sums: Floats) -> None:
         """Turn sums of z (in the last axis) into those of the standardised coordinates, in place."""
         sums[..., 1:] -= sums[..., :1] * self.mean

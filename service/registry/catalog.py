@@ -42,10 +42,6 @@ class Catalog:
         self._loading: dict[str, asyncio.Future[Loaded]] = {}
         self._follower = Follower(registry, self._take_up)
 
-    @property
-    def held_bytes(self) -> int:
-        return int(self._loaded.currsize)
-
     def ready(self, text: str) -> Loaded | None:
         """The model that a ref means now, if nothing has to be read."""
         ref = parse_ref(text)

@@ -110,7 +110,7 @@ def misuse(caller: Caller, turn: int) -> None:
     caller.call("bad request", 401, "GET", "/models", headers={"authorization": f"Bearer {turn}"})
     caller.call("bad request", 404, "GET", f"/nothing-{turn}")
     caller.call("bad request", 404, "POST", "/predict", json={"model": f"absent-{turn}", "data": ROWS[0]})
-    caller.call("bad request", 422, "POST", "/proba", json={"model": "loans", "data": ROWS[0] | {"student": turn}})
+    caller.call("bad request", 422, "POST", "/proba", json={"model": "loans", "data": ROWS[0] | {"income": "a"}})
     caller.call("bad request", 422, "POST", "/train", data={"name": "bad", "target": "absent"}, files={"data": CSV})
 
 

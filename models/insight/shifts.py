@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from models.account.drift import Bin, Drift, FeatureShift, Shift
 from models.arrays import Bools, Floats, Ints
 from models.errors import InvalidInputError
 from models.evaluation.bins import GAPS, OTHER_LEVELS, OUTSIDE, UNSEEN, Baseline, Bins
+from models.evaluation.chi_squared import upper_tail
 from models.features.feature import GAP, MISSING_LEVEL, Feature, Frame, slots
 from models.model import Model
 from models.reading import Reading
@@ -127,8 +127,7 @@ def _p_values(training: Floats, live: Ints) -> Floats:
     pearson = np.nansum((observed - expected) ** 2 / expected, axis=(0, 2))
     likelihood_ratio = 2 * np.nansum(observed * np.log(observed / expected), axis=(0, 2))
     freedom = np.maximum(np.count_nonzero(both, axis=1) - 1, 1)
-    p_values: Floats = scipy.special.chdtrc(freedom, np.minimum(pearson, likelihood_ratio).clip(0))
-    return p_values
+    return upper_tail(np.minimum(pearson, likelihood_ratio).clip(0), freedom)
 
 
 def compare(model: Model, bins: Bins, counts: Ints) -> Drift:

@@ -5,7 +5,9 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.special import chdtrc
 
+from models.evaluation.chi_squared import upper_tail
 from models.insight.shifts import compare, count_table, judge
 from models.spec import Spec
 from models.tables.table import ColumnTable
@@ -150,3 +152,8 @@ def test_gaps_that_training_dropped_are_drift_only_if_there_are_more(share, drif
         return {"x": np.where(rng.random(2_000) < gaps, np.nan, rng.normal(size=2_000)), "y": [0, 1] * 1_000}
 
     assert drift(fit(draw(0.2), missing="drop"), draw(share)).drifted == drifted
+
+
+def test_the_chi_squared_tail_is_scipys():
+    statistics, freedom = (grid.ravel() for grid in np.meshgrid([0, 1e-9, 0.5, 3.84, 30, 900, 1e9], np.arange(1, 24)))
+    assert upper_tail(statistics, freedom) == approx(chdtrc(freedom, statistics), rel=1e-9, abs=1e-300)

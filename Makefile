@@ -18,7 +18,7 @@ check: .venv/with-check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The peers live in environments of their own. This also needs Linux, wrk and curl.
+# The peers live in environments of their own. This also needs Linux, wrk, curl, and R with mgcv.
 bench: .venv-peers/ready .venv-kserve/ready .venv-mlserver/ready
 	.venv-peers/bin/python -m benchmarks $(ARGS)
 

@@ -22,7 +22,7 @@ def main(rows=1_000_000):
         pl.DataFrame(problem.x.astype(np.float32)).with_columns(y=problem.y).write_parquet(file)
         work = f"Logistic, {problem.name}, from a Parquet upload to a stored model"
         lone_row(f"{work}: one fit", training_time(server, file, validation="null"))
-        lone_row(f"{work}: the default request, with five folds", training_time(server, file))
+        lone_row(f"{work}: the default request, with its holdout", training_time(server, file))
     normal_classes(problem)
 
 

@@ -94,6 +94,7 @@ def peak_memory(folder, file):
 def under_load(folder, server, file):
     client = server.client
     train(client, "tiny", TINY)
+    post(client, "/proba", model="tiny", data=[[1]])  # A process's first load is timed as its start, not here.
     numbers, _, labels = make_data(100_000, 50)
     train(client, "large", numbers.T.round(3).tolist(), labels=labels.tolist(), algorithm="knn", validation=None)
     bulk = json.dumps({"model": "m", "data": pl.read_csv(file, n_rows=200_000).to_dicts()})

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import os
-import resource
 import signal
 import socket
 import sys
@@ -25,9 +24,11 @@ from service.registry.traffic import refusal_tally, tally_of
 from service.settings import Settings
 from service.work import channel
 from service.work.host import OutgrownError
-from service.work.process import reuse_freed_memory
+from service.work.process import reuse_freed_memory, shrink_to
 
-_RETIRE_ABOVE_BYTES = 500_000_000  # Allocators keep what they once took; a new process gives it back.
+_RETIRE_ABOVE_BYTES = 600_000_000
+"""Allocators may keep what they once took. A new process takes a second to start, so this leaves room for what polars
+still holds after a large file, and frees by itself a moment later."""
 _PROGRESS_SECONDS = 0.1
 _COST_OF_A_SECOND = 3e9  # Multiplications.
 
@@ -84,7 +85,7 @@ class Parent:
     def progress(self, stage: str, share: float) -> None:
         if stage != self._reported[0] or time.monotonic() > self._reported[1] + _PROGRESS_SECONDS:
             self._reported = stage, time.monotonic()
-            self.ask("progress", stage, share)
+            channel.send(self._connection, ("progress", (stage, share)))
 
 
 def serve(connection: socket.socket) -> None:
@@ -103,16 +104,9 @@ def serve(connection: socket.socket) -> None:
         signal.setitimer(signal.ITIMER_PROF, 0)
         parent.report_counts()
         shaken = isinstance(outcome, OddsmithError) and outcome.code in ("out_of_memory", "internal_error")
-        channel.send(connection, ("done", (outcome, shaken or _peak_bytes() > _RETIRE_ABOVE_BYTES)))
-        del operation, arguments, outcome
-
-
-def _peak_bytes() -> int:
-    """On Linux `getrusage` starts from the parent's peak, which would retire every child of a large server."""
-    try:
-        return 1_024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
-    except (OSError, IndexError):
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1_024)
+        del operation, arguments
+        channel.send(connection, ("done", (outcome, shaken or not shrink_to(_RETIRE_ABOVE_BYTES))))
+        del outcome
 
 
 def _silence_native_code() -> None:

@@ -82,7 +82,8 @@ class Pool:
                     answer = await answers[message[0]](*message[1])
                 except OddsmithError as error:
                     answer = error
-                await channel.send_async(child.connection, answer)
+                if message[0] != "progress":  # The child does not wait for that to be heard.
+                    await channel.send_async(child.connection, answer)
         except ConnectionError:
             raise _died(await self._end(child)) from None
         except BaseException:

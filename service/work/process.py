@@ -1,6 +1,10 @@
 """How a process takes memory and file descriptors from the system."""
 
+import ctypes
+import gc
 import resource
+import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -24,3 +28,21 @@ def reuse_freed_memory() -> None:
     (mallopt(3), M_MMAP_THRESHOLD). The block is never written to, so it costs nothing elsewhere.
     """
     np.empty(2**24, np.uint8)
+
+
+def shrink_to(most_bytes: int) -> bool:
+    """Whether this process holds no more than so much, if need be after giving back what it has freed."""
+    if _held_bytes() <= most_bytes:
+        return True
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # Only glibc has it.
+        trim(0)
+    return _held_bytes() <= most_bytes
+
+
+def _held_bytes() -> int:
+    """The resident memory on Linux, and elsewhere its peak so far."""
+    try:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+    except OSError:
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1_024)

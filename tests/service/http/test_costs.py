@@ -25,7 +25,7 @@ def own(tmp_path_factory):
 
 
 def peak(server):
-    """The most memory that the server or a child has held. A child that held over 500 MB would have been retired."""
+    """The most memory that the server or a child has held."""
     processes = [parent := psutil.Process(server.process.pid), *parent.children()]
     assert len(processes) > 1
     statuses = [Path(f"/proc/{process.pid}/status").read_text() for process in processes]

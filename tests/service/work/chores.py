@@ -25,3 +25,13 @@ def announce(parent, cost, folder):
 def meet_an_illegal_instruction(parent, folder):
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.kill(os.getpid(), signal.SIGILL)
+
+
+_KEPT = []
+
+
+def take_memory(parent, megabytes, keeps, folder):
+    """Fills the heap with small blocks, of which the last pins the others in place. Answers with its process id."""
+    blocks = [b"x" * 100_000 for _ in range(10 * megabytes)]
+    _KEPT.append(blocks if keeps else blocks[-1])
+    return os.getpid()

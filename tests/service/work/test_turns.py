@@ -85,3 +85,12 @@ def test_an_instruction_that_the_processor_lacks_is_not_blamed_on_memory(run):
             await start(chores.meet_an_illegal_instruction)
 
     run(scenario)
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_child_is_replaced_only_if_it_cannot_give_its_memory_back(run, keeps):
+    async def scenario(start, pool, settings):
+        first = await start(chores.take_memory, 650, keeps)
+        assert (await start(chores.take_memory, 1, False) != first) == keeps
+
+    run(scenario)

@@ -15,7 +15,7 @@ from models.features.feature import GAP, MISSING_LEVEL, Feature
 from models.features.levels import Levels, read_levels, refuse_cells
 from models.features.quantities import Quantity, QuantityReader, gap_codes
 from models.spec import Limits, Spec
-from models.tables.cells import EXACT_INTEGERS, NUMBER_GAP_WORDS, Label, Matcher, is_gap, spelling
+from models.tables.cells import EXACT_INTEGERS, NUMBER_GAP_WORDS, Label, Matcher, is_gap, spelling, to_number
 from models.tables.columns import NO_ROWS, Column, as_coded, take
 from models.tables.table import Table, clean_name
 from models.tables.values import packed, plain_numbers
@@ -130,7 +130,7 @@ class FeatureReader:
         if quantity is None:
             if may_leave_out and identifiers.tells_rows_apart(column, used):
                 return "identifier"
-            return self._category(name, column, used, gaps)
+            return self._category(name, column, used, gaps + _gap_words_among_digits(column))
 
         typed = self._number(quantity, column, used)
         if is_number or quantity.feature.is_date:
@@ -145,7 +145,8 @@ class FeatureReader:
             return self._checked_reference(typed)
         if may_leave_out and identifiers.tells_rows_apart(column, used):
             return "identifier"
-        category = self._category(name, column, used, typed.feature.gaps + _gap_words(column, typed.gaps))
+        gap_words = _gap_words(as_coded(take(column, typed.gaps)).values)
+        category = self._category(name, column, used, typed.feature.gaps + gap_words)
         return replace(category, gap_codes=typed.gap_codes, is_code=True)
 
     def _checked_reference(self, typed: Typed) -> Typed:
@@ -242,7 +243,12 @@ def _holds_codes(feature: Feature, numbers: Floats, column: Column, used: Bools)
     return identifiers.is_named_code(feature.name, _in_use(numbers, used))
 
 
-def _gap_words(column: Column, gaps: Ints) -> list[Label]:
-    """The words that were gaps among numbers, and stay so now that these are codes."""
-    cells = as_coded(take(column, gaps)).values
+def _gap_words_among_digits(column: Column) -> list[Label]:
+    """Codes such as 02134 are a category from the start, but have the same gaps as those without a leading zero."""
+    cells = as_coded(column).values
+    return _gap_words(cells) if all(to_number(cell) is not None for cell in cells) else []
+
+
+def _gap_words(cells: list[Any]) -> list[Label]:
+    """The words that are gaps among numbers, and stay so where the numbers are codes."""
     return sorted({cell.strip() for cell in cells if isinstance(cell, str) and is_gap(cell, NUMBER_GAP_WORDS)} - {""})

@@ -7,9 +7,19 @@ from typing import Any
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
+from models.counting import count_codes
 from models.errors import PROBLEMS_SHOWN, InvalidInputError, Problem, invalid_cells, quote
 from models.features.feature import GAP, OTHER_LEVEL
-from models.tables.cells import Label, in_order, is_gap, loose_spelling, spelling, with_types
+from models.tables.cells import (
+    Label,
+    caseless_spelling,
+    in_order,
+    is_gap,
+    loose_spelling,
+    spelling,
+    to_number,
+    with_types,
+)
 from models.tables.columns import Coded, Column, as_coded, cells_at, file_marks
 
 MANY_LEVELS = 50
@@ -68,7 +78,7 @@ def refuse_cells(name: str, column: Column, rows: Ints, fault: str, remedy: str 
 
 def count_cells(coded: Coded, used: Bools) -> Ints:
     """How many of the rows in use hold each distinct cell."""
-    return np.bincount(coded.codes if used.all() else coded.codes[used], minlength=len(coded.values))
+    return count_codes(coded.codes if used.all() else coded.codes[used], len(coded.values))
 
 
 def read_levels(
@@ -105,7 +115,7 @@ def read_levels(
     lookup: Ints = np.full(len(coded.values), GAP, np.int16 if len(labels) < 2**15 - 2 else np.int32)
     for code, label in enumerate(labels):
         lookup[members[spelling(label)]] = code
-    codes = lookup[coded.codes] if used.all() else np.where(used, lookup[coded.codes], GAP)
+    codes = lookup.take(coded.codes) if used.all() else np.where(used, lookup.take(coded.codes), GAP)
     return Levels(with_types(labels) if file_marks(column) else labels, codes, sorted(merged, key=str))
 
 
@@ -119,7 +129,10 @@ def read_groups(name: str, column: Column, used: Bools) -> Ints:
 
 def _alike(texts: list[str]) -> list[list[str]]:
     """The spellings of each level. If that would leave one level, as of m and M, they must mean two things."""
+    # Beside words, 1.10 and 1.1 are two versions or two codes, and not one number.
+    are_numbers = all(to_number(text) is not None for text in texts)
+    spell = loose_spelling if are_numbers else caseless_spelling
     groups: dict[str, list[str]] = {}
     for text in texts:
-        groups.setdefault(loose_spelling(text), []).append(text)
+        groups.setdefault(spell(text), []).append(text)
     return list(groups.values()) if len(groups) > 1 else [[text] for text in texts]

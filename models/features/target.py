@@ -164,9 +164,10 @@ def _gap_test(cells: list[Any], gaps: Sequence[Label], *, as_spelt: bool) -> Cal
     """Which cells of a label column are gaps. More are among numbers than among words, which may be any class."""
     numbers = list(map(to_number, cells))
     if None not in numbers and any(number == number for number in numbers):
-        words, codes = NUMBER_GAP_WORDS, [] if as_spelt else gap_codes(np.array(numbers))
+        words = NUMBER_GAP_WORDS
     else:
-        words, codes = frozenset({""}) if as_spelt else GAP_WORDS, []
+        words = frozenset({""}) if as_spelt else GAP_WORDS
+    codes = [] if as_spelt else gap_codes(np.array(numbers, np.float64))
     declared = Matcher([*gaps, *codes])
     return lambda cell: is_gap(cell, words) or declared.find(cell) is not None
 

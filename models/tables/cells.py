@@ -60,11 +60,15 @@ def spelling(cell: Label) -> str:
     return whole[1] if whole else text
 
 
-def loose_spelling(cell: Label) -> str:
-    """A cell as text, the same in any letter case, for "1.5" and "1.50", and for true and 1."""
+def caseless_spelling(cell: Label) -> str:
+    """A cell as text, the same in any letter case, and for true and 1."""
     text = spelling(cell).casefold()
-    if text in BOOLEANS:
-        return str(int(BOOLEANS[text]))
+    return str(int(BOOLEANS[text])) if text in BOOLEANS else text
+
+
+def loose_spelling(cell: Label) -> str:
+    """As `caseless_spelling`, and the same for "1.5" and "1.50"."""
+    text = caseless_spelling(cell)
     if _NUMBER.fullmatch(text) and not text.lstrip("-").isdigit():
         return spelling(float(text))
     return text
@@ -109,8 +113,9 @@ class Matcher:
     @functools.cached_property
     def _loose(self) -> dict[Callable[[Label], str], dict[str, int | None]]:
         """For each looser way to spell, the labels' positions; None where two of them meet."""
-        tables: dict[Callable[[Label], str], dict[str, int | None]] = {loose_spelling: {}, _unpadded_spelling: {}}
-        for spell, positions in tables.items():
+        tables: dict[Callable[[Label], str], dict[str, int | None]] = {}
+        for spell in (caseless_spelling, loose_spelling, _unpadded_spelling):
+            positions = tables[spell] = {}
             for index, text in enumerate(map(spell, self._labels)):
                 positions[text] = None if text in positions else index
         return tables

@@ -12,7 +12,7 @@ from models.features.ordering import read_order
 from models.preparation import prepare
 from models.reading import PROBLEMS_LISTED
 from models.spec import Limits, Spec
-from tests.fitting import figures, fit, notes, proba, table
+from tests.fitting import figures, fit, frame, notes, proba, table
 
 ROWS = 60
 Y = [int(row % 5 < 2 or row % 7 == 0) for row in range(ROWS)]
@@ -246,3 +246,24 @@ def test_two_currencies_are_refused_beside_a_word_too():
 def test_a_letter_beside_its_boolean_is_one_class_spelt_twice():
     with pytest.raises(InvalidInputError, match="two ways"):
         fit({"x": list(range(12)), "y": ["T", "F", "TRUE"] * 4})
+
+
+def test_a_gap_code_in_a_target_of_words_is_no_class():
+    model = fit({"x": list(range(12)), "y": ["no", "yes", "-999"] * 4})
+    assert (model.classes, model.account.rows) == (["no", "yes"], 8)
+
+
+def test_codes_have_the_same_gaps_with_or_without_leading_zeros():
+    for first in ("02134", "12134"):
+        model = fit({"zip": [first, "90210", "N/A"] * 4, "y": [0, 1] * 6})
+        assert list(map(str, model.encoding.features[0].levels)) == [first, "90210", "(missing)"]
+        assert model.reader.read(table({"zip": ["n/a"]}), "error").filled == {"zip": 1}
+
+
+def test_codes_among_words_are_not_merged_as_numbers():
+    versions = ["1.1", "1.10", "0E12", "0E34", "beta", "1.2.3", "2.0.1"]
+    model = fit({"version": versions * 4, "y": [0, 1] * 14})
+    assert sorted(model.encoding.features[0].levels) == sorted(versions)
+    assert "merged_levels" not in notes(model)
+    first, second = frame(model, {"version": ["0E34", "0e34"]}).codes[0]
+    assert first == second

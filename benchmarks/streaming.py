@@ -58,7 +58,10 @@ def in_memory(folder: Path, algorithms: list[str]) -> dict[str, Floats]:
     table = ColumnTable(names, [frame.drop_in_place(name).to_numpy() for name in names])
     specs = {name: Spec.parse({"target": "y", "algorithm": name, "validation": None}) for name in algorithms}
     limits = Limits(fit_memory=2**60)
-    return {name: estimates(training.train(table, spec, limits).describe()["summary"]) for name, spec in specs.items()}
+    return {
+        name: estimates(training.train(table, spec, limits).description.plain()["summary"])
+        for name, spec in specs.items()
+    }
 
 
 def resident_bytes(server: Server) -> int:

@@ -10,11 +10,13 @@ from models.account.account import Account, Description
 from models.account.features import FeatureAnswer
 from models.account.notes import Note
 from models.account.profile import Profile
-from models.arrays import Floats, Json
+from models.arrays import Floats
 from models.classifiers.base import Classifier, of_terms
 from models.classifiers.linear import Linear
+from models.classifiers.priors import PriorParams
 from models.errors import InvalidInputError
 from models.evaluation.bins import Baseline, Bins
+from models.evaluation.metrics import loss_to_beat
 from models.evaluation.ranking import Ranking
 from models.features.feature import Frame
 from models.reading import Reader
@@ -42,6 +44,17 @@ class Model:
     @property
     def positive_class(self) -> Label | None:
         return None if self.positive is None else self.classes[self.positive]
+
+    @property
+    def null_loss(self) -> float | None:
+        """The validated log loss that it must be under to beat the null classifier."""
+        if self.account.validation is None:
+            return None
+        try:
+            priors = PriorParams.parse({"priors": self.account.params.get("priors")}).priors
+        except InvalidInputError:  # An imported account's parameters may be anything.
+            priors = None
+        return loss_to_beat(self.account.validation, priors or None)
 
     @functools.cached_property
     def bins(self) -> Bins | None:
@@ -100,6 +113,3 @@ class Model:
             features=[FeatureAnswer.model_validate(feature.describe()) for feature in self.encoding.features],
             **dict(self.account),
         )
-
-    def describe(self) -> Json:
-        return self.description.plain()

@@ -13,6 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS = min(8, usable_cores())  # Beyond eight, memory is the limit.
+_LONG_COLUMN = 50_000  # On shorter ones, threads spend longer waiting for the GIL than they save.
 _NAME = "oddsmith-blocks"
 
 
@@ -40,7 +41,7 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
 
 def by_column(function: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> Iterator[Result]:
     """`map` over columns, on threads if they are long enough to gain by it."""
-    return in_threads(function, columns) if rows >= 20_000 else map(function, columns)
+    return in_threads(function, columns) if rows >= _LONG_COLUMN else map(function, columns)
 
 
 def spans(length: int, most: int) -> list[slice]:

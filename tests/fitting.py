@@ -42,11 +42,11 @@ def take(columns, rows):
 
 
 def figures(model, name):
-    return [entry[name] for entry in model.describe()["summary"]["coefficients"]]
+    return [entry[name] for entry in model.description.plain()["summary"]["coefficients"]]
 
 
 def notes(model):
-    return {note["code"]: note["message"] for note in model.describe()["notes"]}
+    return {note["code"]: note["message"] for note in model.description.plain()["notes"]}
 
 
 def mixed(rows=240, classes=2, seed=0):

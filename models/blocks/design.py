@@ -1,12 +1,11 @@
 """Training rows as classifiers see them: blocks of terms, to be summed over."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
 
 from models.arrays import Floats, Ints
 from models.blocks.coded import TermBuilder
@@ -22,6 +21,7 @@ Result = TypeVar("Result")
 
 _BLOCK_CELLS = 2**20  # Small enough for the processor's last cache; large enough that threads seldom wait for the GIL.
 _MOST_BLOCK_CELLS = 2**22
+_SHARED_FROM_CELLS = 2**19  # Less work is over before a second thread could help.
 _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 1_024, 32_768
 HELD_BYTES = 64 * 2**20  # A design up to this size is built once; a larger one anew on each pass.
 
@@ -121,13 +121,17 @@ class Design:
         return self._run(_listed, operator.iadd)
 
     def _run(self, function: Callable[[Block], Result], merge: Callable[[Any, Any], Any]) -> Result:
-        cells = self.builder.row_cells * max(1, self.classes // 2)
-        size = int(np.clip(_BLOCK_CELLS // cells, _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS))
-        # Where terms are many, a block needs more rows, or making its sandwich would cost more than filling it.
-        size = max(size, min(2 * self.width**2, _MOST_BLOCK_CELLS) // cells)
-        work = Pass(functools.partial(_on_block, self.builder, self.change, function), merge, size)
+        work = Pass(functools.partial(_on_block, self.builder, self.change, function), merge, self._block_rows())
         result: Result = self.rows.source.run(work, self.rows.outcomes)
         return result
+
+    def _block_rows(self) -> int:
+        rows, cells = self.rows.count, self.builder.row_cells * max(1, self.classes // 2)
+        size = min(max(_BLOCK_CELLS // cells, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
+        if rows * cells >= _SHARED_FROM_CELLS:  # An even number of blocks leaves no core idle in the last round.
+            size = math.ceil(rows / (2 * math.ceil(rows / size / 2)))
+        # Where terms are many, a block needs more rows, or making its sandwich would cost more than filling it.
+        return max(size, min(2 * self.width**2, _MOST_BLOCK_CELLS) // cells)
 
 
 def _listed(block: Block) -> list[Block]:

@@ -59,11 +59,7 @@ class Matrix(ABC):
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of the sandwich, for k × rows weights: k × width."""
-        x = self.dense()
-        sums: Floats = np.sum(
-            [DenseMatrix(np.square(x[:, part])).rmatvec(weights[:, part]) for part in self.parts()], axis=0
-        )
-        return sums
+        return _products(weights, np.square(self.dense()))
 
     def quadratic_form(self, matrix: Floats) -> Floats:
         """Each row's x' A x, for a symmetric A."""
@@ -126,17 +122,15 @@ class DenseMatrix(Matrix):
         return coefficients @ self._cells
 
     def rmatvec(self, values: Floats) -> Floats:
-        if 1 < len(values) <= _FEW_VECTORS:
-            return (self._cells @ values[:, :, None])[:, :, 0]
-        return values @ self._cells.T
+        return _products(values, self._cells)
 
     def sandwich(self, weights: Floats) -> Floats:
         if weights.min() < 0:
-            return (self._cells * weights) @ self._cells.T
+            return _products(self._cells * weights, self._cells)
         return self.outer_sandwich(np.sqrt(weights)[None])
 
     def gram(self, weights: Floats | None) -> Floats:
-        return self._cells @ self._cells.T if weights is None else self.sandwich(weights)
+        return _products(self._cells, self._cells) if weights is None else self.sandwich(weights)
 
     def dense(self) -> Floats:
         return self._cells
@@ -146,7 +140,7 @@ class DenseMatrix(Matrix):
         total = np.zeros((size, size))
         for part in self.parts(len(factors)):
             scaled = (factors[:, None, part] * self._cells[:, part]).reshape(size, -1)
-            total += scaled @ scaled.T  # numpy sees that this is symmetric, and does half the work.
+            total += _products(scaled, scaled)  # numpy sees that this is symmetric, and does half the work.
         return total
 
     def block_sandwich(self, own: Floats, factors: Floats) -> Floats:
@@ -166,6 +160,12 @@ class DenseMatrix(Matrix):
             products = matrix @ (factors[:, None, part] * x).reshape(len(matrix), -1)
             along[:, part] = np.einsum("ain,in->an", products.reshape(count, self.width, -1), x)
         return own, along
+
+
+def _products(first: Floats, second: Floats) -> Floats:
+    """first · second'. With `@`, numpy would keep the GIL for so small a result, and threads would take turns."""
+    products: Floats = np.dot(first, second.T)
+    return products
 
 
 def membership(groups: Ints, count: int, values: Floats) -> "scipy.sparse.csc_array":

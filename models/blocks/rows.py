@@ -11,6 +11,7 @@ import numpy as np
 from models.arrays import Bools, Floats, Ints
 from models.blocks.outcomes import Outcomes
 from models.blocks.sources import Pass, Source
+from models.counting import weigh_codes
 from models.features.extent import Extent, measure
 from models.features.feature import GAP, Feature, Frame
 from models.features.levels import Levels
@@ -92,7 +93,7 @@ class Rows:
     @functools.cached_property
     def class_weights(self) -> Floats:
         """The rows of each class, with their copies."""
-        return np.bincount(self.select(self.labels), self.used_weights, len(self.classes)).astype(np.float64)
+        return weigh_codes(self.select(self.labels), len(self.classes), self.used_weights)
 
     def select(self, values: np.ndarray) -> np.ndarray:
         """Of one value for each row of the source, those of these rows."""
@@ -113,7 +114,7 @@ class Rows:
     def level_counts(self, feature: int) -> Floats:
         if feature not in self.counted_levels:
             codes, levels = self.select(self.source.column(feature)), len(self.features[feature].levels or ())
-            self.counted_levels[feature] = np.bincount(codes, self.used_weights, levels).astype(np.float64)
+            self.counted_levels[feature] = weigh_codes(codes, levels, self.used_weights)
         return self.counted_levels[feature]
 
     def tuning_folds(self) -> list[Fold]:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from models.arrays import Bools, Floats, Ints
+from models.counting import count_codes
 from models.tables.cells import EXACT_INTEGERS
 from models.tables.dates import Order
 from models.tables.numbers import Marks, Notation
@@ -137,11 +138,11 @@ def matching(column: Column, pattern: str) -> Bools:
 
 def _distinct(numbers: np.ndarray) -> tuple[np.ndarray, Ints]:
     """`np.unique` with its inverse; by counting, not sorting, for small whole numbers such as labels."""
-    if len(numbers) > 500 and numbers.min() >= 0 and numbers.max() < 65_536:
+    if len(numbers) > 500 and numbers.min() >= 0 and (largest := numbers.max()) < 65_536:
         whole = numbers.astype(np.intp, copy=False)
         if whole is numbers or (whole == numbers).all():
-            present = np.bincount(whole) > 0
-            return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[whole]
+            present = count_codes(whole, int(largest) + 1) > 0
+            return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(whole)
     distinct, codes = np.unique(numbers, return_inverse=True)
     return distinct, codes
 

@@ -27,7 +27,7 @@ class Group:
     def of(cls, *factors: Factor) -> "Group":
         return cls(factors)
 
-    @property
+    @functools.cached_property
     def width(self) -> int:
         return math.prod([factor.width for factor in self.factors])
 

@@ -1,5 +1,7 @@
 """Learning an encoding from training rows: fill values, the terms, and where each is centred."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from models.arrays import Floats
@@ -49,6 +51,22 @@ def learn_encoding(columns: TrainingColumns, formula: Formula) -> tuple[Encoding
     scale = np.where(ordinary, 1.0, np.ldexp(1.0, np.frexp(reach)[1]))  # A power of two costs no precision.
     encoding = Encoding(features, groups, fills, imputed, bounds, centre.copy(), scale, unseen)
     return encoding, reach / scale
+
+
+def adapt_encoding(whole: Encoding, fold: TrainingColumns, formula: Formula) -> Encoding | None:
+    """The encoding of all rows with a fold's own fill values; None unless the fold would learn the same terms.
+
+    It keeps the centres, which no fit depends on, and so spares the median of each number that has no gaps.
+    """
+    if (whole.scale != 1).any():  # The extreme value that called for a scale may be among the held-out rows.
+        return None
+    if not all(fold.level_counts(index).all() for index in whole.categories) or formula.learn(fold) != whole.groups:
+        return None
+    fills = list(whole.fills)
+    gappy = [index for index in whole.numbers if whole.imputed[index]]
+    for index, extent in zip(gappy, by_column(fold.extent, gappy, fold.count), strict=True):
+        fills[index] = extent.median
+    return whole if fills == whole.fills else replace(whole, fills=fills)
 
 
 def _placements(group: Group, columns: TrainingColumns) -> list[Placement]:

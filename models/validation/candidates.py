@@ -36,6 +36,11 @@ class Candidate:
     is_favourite: bool = False
 
     @property
+    def own_formula(self) -> Formula:
+        """The formula as this algorithm takes it."""
+        return self.algorithm.formula(self.formula)
+
+    @property
     def settings(self) -> Json:
         return self.params.model_dump(exclude_none=True)
 

@@ -17,7 +17,7 @@ from models.classifiers.base import Classifier, Fitted
 from models.evaluation.scored import Scored
 from models.features.feature import Frame
 from models.terms.encoding import Encoding
-from models.terms.learning import learn_encoding
+from models.terms.learning import adapt_encoding, learn_encoding
 from models.validation.candidates import Candidate
 from models.validation.plan import Plan
 
@@ -29,14 +29,21 @@ class Fit:
     """A candidate, fitted on all rows."""
 
     candidate: Candidate
-    encoding: Encoding
+    given: Encoding
+    """The encoding that the algorithm was given."""
+    reach: Floats
+    """A bound on the size of each of its terms."""
     fitted: Fitted
+
+    @property
+    def encoding(self) -> Encoding:
+        return self.fitted.encoding or self.given
 
 
 def fit_all_rows(candidate: Candidate) -> Fit:
-    design = _design(candidate, candidate.rows)
-    fitted = candidate.algorithm.fit(design, candidate.params, True)
-    return Fit(candidate, fitted.encoding or design.encoding, fitted)
+    encoding, reach = learn_encoding(candidate.rows, candidate.own_formula)
+    fitted = candidate.algorithm.fit(Design(candidate.rows, encoding, reach), candidate.params, True)
+    return Fit(candidate, encoding, reach, fitted)
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,7 @@ def _score_parts(fit: Fit, fold: Fold, parts: list[Fold]) -> list[Floats]:
         for each in probabilities:
             each[present] = 1
         return probabilities
-    design = _design(candidate, training)
+    design = _design(fit, training)
     refit = fit.fitted.refit
     fitted = refit(design) if refit else candidate.algorithm.fit(design, candidate.params, False)
     score = functools.partial(_score_block, fitted.encoding or design.encoding, fitted.classifier)
@@ -99,9 +106,12 @@ def _score_parts(fit: Fit, fold: Fold, parts: list[Fold]) -> list[Floats]:
     return probabilities
 
 
-def _design(candidate: Candidate, rows: Rows) -> Design:
-    """The candidate's terms, learnt from these rows and no others."""
-    return Design(rows, *learn_encoding(rows, candidate.algorithm.formula(candidate.formula)))
+def _design(fit: Fit, rows: Rows) -> Design:
+    """The candidate's terms, as these rows and no others would have them."""
+    formula = fit.candidate.own_formula
+    if encoding := adapt_encoding(fit.given, rows, formula):
+        return Design(rows, encoding, fit.reach)
+    return Design(rows, *learn_encoding(rows, formula))
 
 
 def _score_block(encoding: Encoding, classifier: Classifier, frame: Frame, outcomes: Outcomes) -> list[Floats]:

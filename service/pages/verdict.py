@@ -62,9 +62,7 @@ def verdict_on(model: Model) -> Verdict:
     if any(note.code == "leakage" for note in model.account.notes):
         reason = "One column all but gives the answer away. Make sure that it is known before the outcome is."
         return Verdict("fair", "It may be too good to be true", reason)
-    # Priors move the probabilities off the training rows' shares on purpose, so log loss is then no measure.
-    is_worse = figures.log_loss and figures.null_log_loss and figures.log_loss >= figures.null_log_loss
-    if is_worse and not model.account.params.get("priors"):
+    if figures.log_loss and model.null_loss and figures.log_loss >= model.null_loss:
         return _on_poor_probabilities(figures)
     if figures.roc_auc is None:
         reason = "No fold held out rows of both classes, so it has no ROC AUC. Go by its log loss beside the null's."

@@ -4,9 +4,7 @@ import hashlib
 import io
 import uuid
 
-from models.classifiers.priors import PriorParams
 from models.errors import InvalidInputError, quote
-from models.evaluation.metrics import loss_to_beat
 from models.model import Model
 from models.storage.state import from_state, to_state
 from models.storage.upgrade import FORMAT
@@ -45,16 +43,8 @@ def outline(model: Model, file: str, sha256: str, size: int) -> Saved:
         target=model.account.target,
         threshold=model.threshold,
         rule=model.account.threshold_rule,
-        null_log_loss=None if validation is None else loss_to_beat(validation, _priors(model)),
+        null_log_loss=model.null_loss,
     )
-
-
-def _priors(model: Model) -> dict[str, float] | None:
-    """An imported account's parameters may be anything."""
-    try:
-        return PriorParams.parse({"priors": model.account.params.get("priors")}).priors or None
-    except InvalidInputError:
-        return None
 
 
 def load_model(store: Store, version: Version) -> Model:

@@ -19,7 +19,7 @@ TEXT = {"accept": "text/plain"}
 
 def text_of(model):
     identity = {"name": "m", "version": 1, "live": True, "created": "2024-01-01T00:00:00Z"}
-    return model_text(ModelAnswer.parse(identity | model.describe()))
+    return model_text(ModelAnswer.parse(identity | model.description.plain()))
 
 
 def line_of(text, start):

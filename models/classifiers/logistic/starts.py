@@ -23,7 +23,7 @@ _MOST_PASSES = 25
 _LEAST_SHRINKING = 0.5  # Steps that do not halve, over `_PATIENCE` passes, are not nearing a maximum.
 _PATIENCE = 2
 _MARGIN = 1.5  # The next step may shrink less than the last did.
-_DEAR_FROM_CELLS = 40  # With fewer in a row, over all classes, the information costs little more than the gradient.
+_DEAR_FROM_CELLS = 20  # With fewer in a row, over all classes, the information costs little more than the gradient.
 
 
 @dataclass(frozen=True)

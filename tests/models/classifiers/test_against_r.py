@@ -18,7 +18,9 @@ GLASS = {
 def assert_as_r(model, expected, tolerance=1e-6):
     for name, value in expected.items():
         ours = (
-            figures(model, name) if name in ("estimate", "std_error", "p_value") else model.describe()["summary"][name]
+            figures(model, name)
+            if name in ("estimate", "std_error", "p_value")
+            else model.description.plain()["summary"][name]
         )
         assert np.array(ours) == approx(np.array(value), rel=tolerance, abs=1e-10), name
 
@@ -40,7 +42,7 @@ def test_multinomial_with_counts():
 
 def test_firth_when_a_level_has_one_class():
     model = fit(dataset("MASS", "birthwt"), "low", features=["lwt", "ftv"], categorical=["ftv"])
-    assert model.describe()["summary"]["estimator"] == "firth"
+    assert model.account.summary.estimator == "firth"
     assert "ftv[6]" in notes(model)["separation"]
     assert_as_r(model, R["firth"], 1e-5)
 
@@ -65,7 +67,7 @@ def test_lda_with_priors():
     glass = dataset("MASS", "fgl")
     model = fit(glass, "type", algorithm="lda", **GLASS)
     assert proba(model, glass)[:5] == approx(np.array(R["lda"]["probabilities"]))
-    assert np.abs(model.describe()["summary"]["scaling"]) == approx(np.array(R["lda"]["scaling"]))
+    assert np.abs(model.account.summary.scaling) == approx(np.array(R["lda"]["scaling"]))
     assert_as_r(model, {name: R["lda"][name] for name in ("means", "proportion_of_trace")})
 
 

@@ -46,7 +46,7 @@ def test_row_order_does_not_matter_given_the_folds(options, data):
     shuffled = take(data, np.random.default_rng(1).permutation(240))
     first, second = (fit(rows, validation={"fold_column": "fold"}, **options) for rows in (data, shuffled))
     assert_same(proba(first, data), proba(second, data))
-    assert_same(first.describe()["validation"]["log_loss"], second.describe()["validation"]["log_loss"])
+    assert_same(first.account.validation.log_loss, second.account.validation.log_loss)
 
 
 def test_column_order_does_not_matter(options, data):
@@ -58,7 +58,7 @@ def test_class_names_do_not_matter(options, data):
     renamed = data | {"y": [9 - int(label[1]) for label in data["y"]]}
     first, second = (fit(rows, validation={}, **options) for rows in (data, renamed))
     assert_same(proba(first, data), proba(second, data)[:, ::-1])
-    assert_same(first.describe()["validation"]["log_loss"], second.describe()["validation"]["log_loss"])
+    assert_same(first.account.validation.log_loss, second.account.validation.log_loss)
 
 
 @pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1e3, 1.7e9), (1e-200, 0), (1e200, 0), (-2, 5)])
@@ -77,9 +77,11 @@ def test_weights_equal_repeated_rows(options, data):
     repeated = fit(take(data, np.repeat(np.arange(240), counts)), **options)
     assert_same(proba(weighted, data), proba(repeated, data))
     for name in ("rows", "log_loss", "roc_auc", "roc_auc_ci", "brier", "kappa"):
-        assert_same(weighted.describe()["validation"][name], repeated.describe()["validation"][name])
+        assert_same(weighted.description.plain()["validation"][name], repeated.description.plain()["validation"][name])
     for name in ("deviance", "df_residual", "bic", "deviance_residuals"):
-        assert_same(weighted.describe()["summary"].get(name), repeated.describe()["summary"].get(name))
+        assert_same(
+            weighted.description.plain()["summary"].get(name), repeated.description.plain()["summary"].get(name)
+        )
 
 
 def test_one_row_scores_as_in_a_batch(options, data):
@@ -99,7 +101,7 @@ def test_an_export_scores_exactly_as_its_source(options, data):
     model = fit(data, validation={}, degree=2, interactions=[["a", "colour"]], **options)
     copy = from_state(json.loads(dumps(to_state(model))))
     assert (proba(copy, data) == proba(model, data)).all()
-    assert copy.describe() == model.describe()
+    assert copy.description.plain() == model.description.plain()
 
 
 def test_explanations_add_up_to_the_log_odds(options, data):

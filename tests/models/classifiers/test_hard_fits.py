@@ -47,7 +47,7 @@ def test_firth_is_chosen_exactly_when_classes_are_separated(classes):
         y = (1.2 * x @ rng.normal(size=(3, classes)) + rng.gumbel(size=(len(x), classes))).argmax(axis=1)
         if len(set(y)) == classes:
             found.append(overlap(x, y))
-            estimator = fit(columns(x, y)).describe()["summary"]["estimator"]
+            estimator = fit(columns(x, y)).account.summary.estimator
             assert estimator == ("maximum_likelihood" if found[-1] else "firth"), seed
     assert 10 < sum(found) < len(found) - 10
 
@@ -74,7 +74,7 @@ def test_one_overlapping_pair_among_many_rows_is_not_separation():
     x = np.linspace(-1, 1, 20_000)
     y = x > 0
     y[[9_999, 10_000]] = True, False
-    assert fit({"x": x, "y": y}).describe()["summary"]["estimator"] == "maximum_likelihood"
+    assert fit({"x": x, "y": y}).account.summary.estimator == "maximum_likelihood"
 
 
 def test_a_far_outlier_is_not_separation():
@@ -139,8 +139,8 @@ def test_more_terms_than_rows_meets_the_conditions_for_an_optimum(penalty):
 def test_no_more_rows_than_terms_is_ridge_by_default_and_otherwise_refused():
     data = columns(np.random.default_rng(7).normal(size=(10, 9)), np.arange(10) % 2)
     model = fit(data)
-    assert model.describe()["summary"]["estimator"] == "ridge"
-    assert model.describe()["params"]["strength"] > 0
+    assert model.account.summary.estimator == "ridge"
+    assert model.account.params["strength"] > 0
     assert "shrinkage" in notes(fit(data, algorithm="lda"))
     with pytest.raises(FitError, match="ridge"):
         fit(data, params={"penalty": "none"})
@@ -171,7 +171,7 @@ def test_full_shrinkage_is_the_nearest_standardised_mean():
 def test_a_tight_class_far_from_the_rest_keeps_its_spread():
     tight, wide = 1e6 + 1e-3 * np.array([-1, 0, 1]), np.array([-2.0, -1, 0, 1, 2])
     model = fit({"x": np.append(tight, wide), "y": [1] * 3 + [0] * 5}, algorithm="qda")
-    assert np.ravel(model.describe()["summary"]["standard_deviations"]) == approx([2.5**0.5, 1e-3])
+    assert np.ravel(model.account.summary.standard_deviations) == approx([2.5**0.5, 1e-3])
 
 
 @pytest.mark.parametrize("terms", [1, 3, 12, 40])
@@ -201,8 +201,8 @@ def test_knn_agrees_with_measuring_every_distance(terms, kind):
 )
 def test_firth_converges_with_rare_levels_rare_classes_and_nearly_dependent_terms(package, name, target):
     model = fit(dataset(package, name), target, params={"penalty": "firth"})
-    assert model.describe()["summary"]["estimator"] == "firth"
-    assert model.describe()["summary"]["deviance"] < model.describe()["summary"]["null_deviance"]
+    assert model.account.summary.estimator == "firth"
+    assert model.account.summary.deviance < model.account.summary.null_deviance
 
 
 def test_awkward_tables_always_converge():
@@ -214,9 +214,9 @@ def test_awkward_tables_always_converge():
         scores = 3 * np.tanh(x) @ rng.normal(size=(3, classes)) + rng.gumbel(size=(rows, classes))
         y = np.unique(scores.argmax(axis=1), return_inverse=True)[1]
         if y.max():
-            default = fit(columns(x, y)).describe()["summary"]
+            default = fit(columns(x, y)).description.plain()["summary"]
             assert (default["estimator"] == "maximum_likelihood") == overlap(x, y), seed
-            weak = fit(columns(x, y), params={"penalty": "lasso", "strength": 1e-4}).describe()["summary"]
+            weak = fit(columns(x, y), params={"penalty": "lasso", "strength": 1e-4}).description.plain()["summary"]
             assert weak["deviance"] <= weak["null_deviance"]
 
 
@@ -225,7 +225,7 @@ def test_firth_converges_on_many_rows_whose_classes_were_cut_from_the_features()
     x = np.random.default_rng(1).normal(size=(30_000, 12))
     y = np.digitize(x[:, 0] + x[:, 1], [-1, 0, 1])
     model = fit(columns(x, y))
-    assert model.describe()["summary"]["estimator"] == "firth" and model.describe()["summary"]["iterations"] < 120
+    assert model.account.summary.estimator == "firth" and model.account.summary.iterations < 120
     assert (proba(model, columns(x, y)).argmax(axis=1) == y).mean() > 0.999
 
 
@@ -234,4 +234,4 @@ def test_firth_is_not_thrown_by_rare_levels_of_a_rare_class():
     level = np.repeat(np.arange(60), 150)
     model = fit({"level": [f"l{code}" for code in level], "y": (level == 7).astype(int)}, params={"penalty": "firth"})
     assert proba(model, {"level": ["l7", "l8"]})[:, 1] == approx([150.5 / 151, 0.5 / 151])
-    assert model.describe()["summary"]["iterations"] < 25
+    assert model.account.summary.iterations < 25

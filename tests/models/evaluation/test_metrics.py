@@ -113,7 +113,9 @@ def test_curves_are_thinned_and_keep_their_ends():
 def test_stored_validation_moves_with_the_threshold_and_the_positive_class():
     model = fit(mixed(), validation={})
     for positive, threshold in (("c1", 0.2), ("c0", 0.7)):
-        retrained = fit(mixed(), validation={}, positive=positive, threshold=threshold).describe()["validation"]
+        retrained = fit(mixed(), validation={}, positive=positive, threshold=threshold).description.plain()[
+            "validation"
+        ]
         moved = assess_stored(model, positive, threshold).plain()
         assert moved["confusion_matrix"] == retrained["confusion_matrix"]
         assert moved["average_precision"] == approx(retrained["average_precision"])

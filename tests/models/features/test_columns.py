@@ -88,7 +88,7 @@ def test_a_gap_gets_the_median_and_from_twenty_an_indicator():
 def test_dropping_rows_drops_their_levels_and_classes():
     data = {"x": [*TINY["x"], None, 1], "c": ["u", "v"] * 4 + ["w", "u"], "y": [*Y, "maybe", "NA"]}
     model = fit(data, missing="drop", algorithm="lda")
-    assert (model.describe()["rows"], model.classes, model.encoding.features[1].levels) == (
+    assert (model.account.rows, model.classes, model.encoding.features[1].levels) == (
         8,
         ["no", "yes"],
         ["u", "v"],

@@ -25,7 +25,7 @@ def imported(**fields):
 
 
 def sent_back(model, **fields):
-    about = model.describe()
+    about = model.description.plain()
     own = {"classes": about["classes"], "features": about["features"], "coefficients": about["summary"]["coefficients"]}
     return imported(**own | fields)
 

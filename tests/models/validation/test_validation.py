@@ -33,9 +33,14 @@ def test_random_labels_validate_near_chance(options):
     "options",
     [*({"algorithm": name} for name in ALGORITHMS), {"params": {"penalty": "firth"}}, {"params": {"penalty": "ridge"}}],
 )
-def test_validation_equals_training_afresh_without_each_fold(options):
+@pytest.mark.parametrize("oddity", ["a lone level", "no gaps", "a far outlier"])
+def test_validation_equals_training_afresh_without_each_fold(options, oddity):
     data = mixed(200) | {"fold": [row % 4 for row in range(200)]}
-    if options != {"algorithm": "logistic"}:  # There, a lone level would make every fold Firth's.
+    if oddity == "no gaps":
+        del data["b"]
+    elif oddity == "a far outlier":
+        data["a"][0] = 1e6 if data["y"][0] == "c1" else -1e6
+    elif options != {"algorithm": "logistic"}:  # There, a lone level would make every fold Firth's.
         data["colour"][0] = "unique"
     options = options | {"validation": {"fold_column": "fold"}}
     losses = []
@@ -44,7 +49,7 @@ def test_validation_equals_training_afresh_without_each_fold(options):
         held = take(data, range(fold, 200, 4))
         own = model.probabilities(frame(model, held, "fill"))[[int(label[1]) for label in held["y"]], range(50)]
         losses += list(-np.log(np.maximum(own, 1e-15)))
-    assert fit(data, **options).describe()["validation"]["log_loss"] == approx(np.mean(losses), rel=1e-5)
+    assert fit(data, **options).account.validation.log_loss == approx(np.mean(losses), rel=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -63,15 +68,15 @@ def test_groups_stop_copies_from_flattering_a_model():
     data = {name: np.array(column) for name, column in data.items()}
     data["x0"] += np.random.default_rng(1).normal(0, 0.01, 400)
     options = {"algorithm": "knn", "params": {"k": 1}, "exclude": ["person"]}
-    assert fit(data, validation={}, **options).describe()["validation"]["accuracy"] > 0.95
-    assert fit(data, validation={"group_by": "person"}, **options).describe()["validation"]["accuracy"] < 0.65
+    assert fit(data, validation={}, **options).account.validation.accuracy > 0.95
+    assert fit(data, validation={"group_by": "person"}, **options).account.validation.accuracy < 0.65
 
 
 def test_an_ordered_holdout_takes_the_last_rows_and_keeps_ties_together():
     days = [f"2026-01-{1 + row % 8:02}" for row in range(240)]
     model = fit(mixed() | {"day": days}, validation={"holdout": 0.2, "order_by": "day"})
-    assert model.describe()["validation"]["rows"] == 60
-    assert (model.describe()["rows"], model.encoding.names) == (240, ["a", "b", "colour"])
+    assert model.account.validation.rows == 60
+    assert (model.account.rows, model.encoding.names) == (240, ["a", "b", "colour"])
     assert model.account.validation.method.endswith("25% of rows by 'day', from 2026-01-07")
     with pytest.raises(InvalidInputError, match="date_order"):
         fit(mixed() | {"day": [f"{1 + row % 12}/2/2026" for row in range(240)]}, validation={"order_by": "day"})
@@ -92,28 +97,28 @@ def test_an_ordered_holdout_compares_instants(earlier, later):
 
 
 def test_above_100_000_rows_one_fifth_is_held_out():
-    assert fit(noise(100_010, 1, 0), validation={}).describe()["validation"]["rows"] == 20_002
+    assert fit(noise(100_010, 1, 0), validation={}).account.validation.rows == 20_002
 
 
 def test_a_fold_that_lacks_a_class_gives_it_no_probability():
     data = mixed(classes=3)
     data["fold"] = [0 if label == "c2" else row % 3 for row, label in enumerate(data["y"])]
-    matrix = fit(data, validation={"fold_column": "fold"}).describe()["validation"]["confusion_matrix"]
+    matrix = fit(data, validation={"fold_column": "fold"}).account.validation.confusion_matrix
     assert matrix[2][2] == 0 and sum(matrix[2]) == data["y"].count("c2")
 
 
 @pytest.mark.parametrize("algorithm", ["logistic", "auto"])
 def test_too_few_rows_train_with_a_note(algorithm):
     model = fit({"x": [1, 2, 3, 4, 9], "y": list("aaaab")}, validation={}, algorithm=algorithm)
-    assert model.describe()["validation"] is None
+    assert model.account.validation is None
     assert "'b' has only 1" in notes(model)["validation_skipped"]
 
 
 def test_a_rule_is_met_on_the_validation_scores_and_needs_them():
     rule = {"threshold": {"min_recall": 0.9}, "positive": "c0"}
     model = fit(mixed(), validation={}, **rule)
-    assert 0.9 <= model.describe()["validation"]["recall"] < 0.92
-    assert model.threshold == model.describe()["validation"]["threshold"]
+    assert 0.9 <= model.account.validation.recall < 0.92
+    assert model.threshold == model.account.validation.threshold
     with pytest.raises(InvalidInputError, match="validation"):
         fit(mixed(), **rule)
     with pytest.raises(InvalidInputError, match="positive"):

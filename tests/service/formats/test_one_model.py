@@ -85,7 +85,7 @@ def test_every_format_gives_one_model_and_the_same_scores(trained, scores, workb
     assert [feature.type for feature in first.encoding.features] == ["number"] * 4 + ["date"] + ["category"] * 6
     for content, model in zip(files[1:], others, strict=True):
         assert model.account.data_digest == first.account.data_digest
-        assert model.describe()["features"] == first.describe()["features"]
+        assert model.description.plain()["features"] == first.description.plain()["features"]
         assert figures(model, "estimate") == figures(first, "estimate")
         assert scores(first, content) == approx(scores(first, files[0]))
 

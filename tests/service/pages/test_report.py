@@ -53,6 +53,9 @@ def test_without_validation_no_accuracy_is_shown(client, name):
     assert by_id(page, "performance") is None
 
 
+RARE = {"no": 0.9, "yes": 0.1}
+
+
 @pytest.mark.parametrize(
     ("data", "fields", "headline"),
     [
@@ -60,6 +63,7 @@ def test_without_validation_no_accuracy_is_shown(client, name):
         (TWICE, {"validation": BY_FOLD, "algorithm": "null"}, "only knows how common"),
         (mixed() | {"a": [i % 2 + i / 100 for i in range(60)]}, {}, "too good to be true"),
         ({"x": [0, 0, 1, 1] * 10, "y": ["no", "yes"] * 20}, {}, "no better than guessing"),
+        ({"x": [0, 0, 1, 1] * 10, "y": ["no", "yes"] * 20}, {"params": {"priors": RARE}}, "It is no better than"),
     ],
 )
 def test_the_verdict(client, name, data, fields, headline):

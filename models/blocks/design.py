@@ -60,8 +60,8 @@ class Design:
     """Takes each block to other coordinates."""
     parent: "Design | None" = None
     """The same rows before that change."""
-    hold: bool = False
-    """Whether to bring even the rows of a large source into memory; for a sample."""
+    hold: bool | None = None
+    """Whether to keep the blocks from one pass to the next. By default they are kept if they are small."""
 
     @property
     def classes(self) -> int:
@@ -111,10 +111,15 @@ class Design:
     def sample(self, size: int) -> "Design":
         return replace(self.on(self.rows.sample(size)), hold=True)
 
+    def for_one_pass(self) -> "Design":
+        """Blocks that are not kept can reuse one another's memory, and are summed while they are in the cache."""
+        return replace(self, hold=False)
+
     @functools.cached_property
     def _blocks(self) -> list[Block] | None:
         small = self.rows.count * self.builder.row_cells * 8 <= HELD_BYTES
-        if not (self.hold or (small and self.rows.source.resident)):
+        is_held = small and self.rows.source.resident if self.hold is None else self.hold
+        if not is_held:
             return None
         if self.parent and self.change and self.parent._blocks:
             return [block._replace(x=self.change(block.x)) for block in self.parent._blocks]

@@ -17,7 +17,7 @@ from models.features.feature import GAP, Feature, Frame
 from models.features.levels import Levels
 from models.tables.cells import Label
 
-_BLOCK_ROWS = 8_192
+_BLOCK_ROWS = 2_500  # Fetching scattered rows waits on memory, so even a few thousand are worth a second thread.
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ def fit_gaussians(
     """Estimate with MASS's divisors, n − K or n_k − 1."""
     priors = class_priors(design, params, final)
     detail: Detail = "pooled" if pooled else "each"
-    moments = class_moments(design, detail)
+    moments = class_moments(design.for_one_pass(), detail)
     freedom = np.array([design.total - design.classes]) if pooled else moments.counts - 1
     basis, is_shrunk = _plan(design, moments, params, guide, pooled)
     notes = basis.notes(design)

@@ -81,7 +81,7 @@ class NaiveBayes(LinearInLevels):
 def fit(design: Design, params: NaiveBayesParams, final: bool, known_flags: frozenset[str] | None = None) -> Fitted:
     encoding = design.encoding
     priors = class_priors(design, params, final)
-    moments = class_moments(design, "diagonal")
+    moments = class_moments(design.for_one_pass(), "diagonal")
     counts = moments.counts[:, None]
     is_number = ~encoding.is_indicator
 

@@ -22,6 +22,8 @@ Afford = Callable[[float], None]
 COST_OF_A_CELL = 600  # Of reading one that is a Python object, and may be text.
 COST_OF_A_NAME = 6_000  # Of cleaning a column's name, and matching it loosely.
 _FEW_CELLS = 250  # Looking at so many is quicker than the array operations that would spare it.
+# The parser gives all records the same key objects, and a dictionary finds those without comparing their text.
+_SHARED_KEYS_FROM_ROWS = 8
 _COLUMN_TYPES = {list, np.ndarray}
 # An absent key is a gap, so a small body can stand for a vast table. It may stand for so many cells, or so many for
 # each that it holds.
@@ -111,6 +113,9 @@ class Records(_Sparse):
         return [next(map(record.get, spellings.intersection(record)), None) for record in self._records]
 
     def numbers(self, names: Sequence[str]) -> Floats | None:
+        if self.rows >= _SHARED_KEYS_FROM_ROWS:
+            own_keys = {key: key for key in self._records[0]}
+            names = [own_keys.get(name, name) for name in names]
         return _numbers(self._records, names)
 
     def has(self, names: Sequence[str]) -> bool:

@@ -10,9 +10,8 @@ import numpy as np
 
 from models.arrays import Floats
 from models.blocks.design import Design
-from models.classifiers.basis import inverse_root
 from models.classifiers.logistic import likelihood
-from models.classifiers.logistic.descent import Point, descend, not_converged, solver
+from models.classifiers.logistic.descent import Point, descend, not_converged
 from models.classifiers.logistic.problem import Problem
 from models.classifiers.logistic.separation import SeparationTest
 
@@ -55,15 +54,16 @@ def maximum_likelihood(
         if not value <= ceiling:
             return None
         extra = information, (value, *diagnostics) if diagnose else None
-        return Point(at, value, gradient, solver(information), extra)
+        return Point(at, value, gradient, problem.solver(information), extra)
 
     for iteration, (point, step) in enumerate(itertools.islice(descend(evaluate, start), _MOST_STEPS), 1):
         settled = iteration >= _SETTLED_FROM_STEP and -np.vdot(point.gradient, step) < _ROUNDING_GAIN * design.total
         change = problem.largest_change(step)
         if change < tolerance or settled:
             information, diagnostics = point.extra
-            if (root := inverse_root(information)) is None:
+            if (inverse := problem.inverse(information)) is None:
                 break
+            root = inverse.root()
             # After a long step, probabilities that have rounded to 0 or 1 can pass for convergence.
             errors = np.abs(root).max(axis=0).reshape(start.shape) * problem.reach
             if (settled or errors.max() > _SUSPECT_ERROR) and separation.holds():

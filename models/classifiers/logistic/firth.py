@@ -1,18 +1,18 @@
 """Firth's estimate, which maximises log-likelihood + log|I| / 2 and is finite for any design of full rank."""
 
 import functools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from models.arrays import Floats
 from models.blocks.design import Block
-from models.classifiers.basis import inverse_root
 from models.classifiers.logistic import likelihood
-from models.classifiers.logistic.descent import Point, Solve, descend, not_converged, solver
+from models.classifiers.logistic.descent import Point, Solve, descend, not_converged
 from models.classifiers.logistic.estimate import Estimate
+from models.classifiers.logistic.inverse import Inverse
 from models.classifiers.logistic.problem import Problem
 
 _MOST_TRIALS = 2_000
@@ -47,12 +47,12 @@ def firth(problem: Problem, start: Floats, tolerance: Tolerance, is_near: bool) 
     )
     last_change = 0.0
     for iteration, (point, step) in enumerate(descend(objective.evaluate, start, _SECANTS), 1):
-        root: Floats = point.extra
-        remaining = np.linalg.norm(root @ point.gradient.ravel())
+        inverse: Inverse = point.extra
+        remaining = _in_errors(point.gradient, inverse)
         wanted = tolerance.errors if iteration < _STALLED_FROM_STEP else max(tolerance.errors, _STALLED_TOLERANCE)
         change = problem.largest_change(step)
         if remaining < wanted + 10 * point.noise or change < min(tolerance.change, _NEARLY_EXACT * last_change):
-            return Estimate(point.at + step, iteration, root)
+            return Estimate(point.at + step, iteration, inverse.root())
         last_change = change
     raise not_converged()
 
@@ -73,28 +73,27 @@ class _Objective:
             raise not_converged()
         design = self.problem.design
         value, gradient, information = design.sum(functools.partial(likelihood.second_order, at))
-        if (root := inverse_root(information)) is None:
+        if (inverse := self.problem.inverse(information)) is None:
             return self._refuse()
-        noise = _ROUNDING * float(np.einsum("ij,ij->j", root, root) @ information.diagonal())
-        value += float(np.log(root.diagonal()).sum())
+        entries = inverse.entries()
+        noise = _ROUNDING * float(entries.diagonal() @ information.diagonal())
+        value += inverse.log_determinant()
         if noise > _MOST_NOISE or not value - noise <= ceiling:
             return self._refuse()
         needs_curvature, cautious = self.settled_solve is None, self.cautious_steps > 0
-        terms = functools.partial(_penalty_terms, at, _square(root), needs_curvature, cautious)
+        terms = functools.partial(_penalty_terms, at, entries, needs_curvature, cautious)
         adjustment, curvature = design.sum(terms)
         gradient += adjustment
         self.cautious_steps -= 1
         self.damping /= _DAMPING_FACTOR
         solve = self.settled_solve or self._solver(information + curvature)
-        is_settled = (
-            not cautious and np.linalg.norm(root @ gradient.ravel()) < _SETTLED and self.damping < _NEAR_DAMPING
-        )
+        is_settled = not cautious and self.damping < _NEAR_DAMPING and _in_errors(gradient, inverse) < _SETTLED
         self.settled_solve = solve if is_settled else None
-        return Point(at, value, gradient, solve, root, noise)
+        return Point(at, value, gradient, solve, inverse, noise)
 
     def _solver(self, curvature: Floats) -> Solve:
         curvature.flat[:: len(curvature) + 1] += self.damping * self._damping_units
-        return solver(curvature)
+        return self.problem.solver(curvature)
 
     @functools.cached_property
     def _damping_units(self) -> Floats:
@@ -107,12 +106,9 @@ class _Objective:
         return None
 
 
-def _square(root: Floats) -> Floats:
-    """R'R for a lower triangle, in a third of the work of a product."""
-    upper = scipy.linalg.lapack.dlauum(root.T, lower=False)[0]
-    square: Floats = upper + upper.T
-    np.fill_diagonal(square, upper.diagonal())
-    return square
+def _in_errors(gradient: Floats, inverse: Inverse) -> float:
+    """How far Newton's step would go, in standard errors."""
+    return math.sqrt(abs(np.vdot(gradient, inverse.solve(gradient))))
 
 
 def _penalty_terms(

@@ -10,6 +10,8 @@ from models.blocks.coded import coded_groups, coded_terms
 from models.blocks.design import HELD_BYTES, Design
 from models.classifiers.basis import Basis
 from models.classifiers.dependence import independent_terms, plainly_independent_terms
+from models.classifiers.logistic.descent import Solve, solver
+from models.classifiers.logistic.inverse import ByLevel, Inverse, Whole
 from models.classifiers.moments import class_moments
 
 _SAMPLE_FROM_WORK = 5e7  # Rows × coefficients². Newton's steps on less are too quick to be worth avoiding.
@@ -19,6 +21,8 @@ _AMPLE_ROWS_A_COEFFICIENT = 600  # and this one well enough for each step to gai
 _LEAST_ROWS_A_LEVEL = 20
 _MOST_SAMPLE_SHARE = 1 / 6
 _LARGE_SAMPLE_SHARE = 1 / 30  # On very many rows this costs less than the pass that it saves.
+_MANY_LEVEL_COEFFICIENTS = 200  # With fewer, factoring the whole information takes under a millisecond.
+_LEAST_LEVEL_SHARE = 0.5  # With less of the coordinates, gathering the rest costs as much as it saves.
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,27 @@ class Problem:
         if self._run_starts is not None:
             changes = np.maximum.reduceat(changes, self._run_starts, axis=1)
         return float(changes.sum(axis=1).max())
+
+    def inverse(self, information: Floats) -> Inverse | None:
+        """None unless it is positive definite."""
+        return Whole.of(information) if self._at_levels is None else ByLevel.of(information, self._at_levels)
+
+    def solver(self, curvature: Floats) -> Solve:
+        """Solves curvature · step = gradient, for any sum of outer products of the rows."""
+        by_level = None if self._at_levels is None else ByLevel.of(curvature, self._at_levels)
+        return by_level.solve if by_level else solver(curvature)
+
+    @functools.cached_property
+    def _at_levels(self) -> Ints | None:
+        """The places of the largest category's coefficients, level by level, if they are worth treating apart."""
+        if self._run_starts is None:
+            return None
+        width, others = len(self.reach), self.original.classes - 1
+        lengths = np.diff(self._run_starts, append=width)
+        levels = self._run_starts[lengths.argmax()] + np.arange(lengths.max())
+        if len(levels) * others < _MANY_LEVEL_COEFFICIENTS or len(levels) < _LEAST_LEVEL_SHARE * width:
+            return None
+        return np.asarray(levels[:, None] + width * np.arange(others))
 
     @functools.cached_property
     def _run_starts(self) -> Ints | None:

@@ -63,8 +63,8 @@ class Moments:
 
 
 def magnitude(design: Design, mean: Floats) -> Floats:
-    """The size of each term before it was centred, which sets the size of its rounding errors."""
-    return np.abs(design.encoding.in_units(mean)) / design.encoding.scale
+    """The size of each term before or after it was centred, which sets the size of its rounding errors."""
+    return np.maximum(np.abs(design.encoding.in_units(mean)) / design.encoding.scale, np.abs(mean))
 
 
 def class_moments(design: Design, detail: Detail, kept: Ints | None = None) -> Moments:

@@ -16,6 +16,7 @@ from models.terms.groups import Group
 _ORDINARY = 2.0**40  # Terms within this factor of 1 need no rescaling before they are squared.
 _LARGEST = 1e300  # Just inside float64's range.
 _HEADROOM = 1e80  # How far a scored term may outgrow its training values; its square is still finite.
+_MOST_ROWS = 0.6  # Safely over half, so that the median of all rows lies within the range of these.
 
 
 def learn_encoding(columns: TrainingColumns, formula: Formula) -> tuple[Encoding, Floats]:
@@ -53,18 +54,21 @@ def learn_encoding(columns: TrainingColumns, formula: Formula) -> tuple[Encoding
     return encoding, reach / scale
 
 
-def adapt_encoding(whole: Encoding, fold: TrainingColumns, formula: Formula) -> Encoding | None:
+def adapt_encoding(whole: Encoding, fold: TrainingColumns, share: float, formula: Formula) -> Encoding | None:
     """The encoding of all rows with a fold's own fill values; None unless the fold would learn the same terms.
 
-    It keeps the centres, which no fit depends on, and so spares the median of each number that has no gaps.
+    It keeps the centres, and so spares the median of each number that has no gaps. No fit depends on a centre that
+    lies among its own values. `share` is the part of all rows that the fold is fitted on.
     """
-    if (whole.scale != 1).any():  # The extreme value that called for a scale may be among the held-out rows.
+    if share < _MOST_ROWS or (whole.scale != 1).any():  # A scale may be due to an extreme value that is held out.
         return None
     if not all(fold.level_counts(index).all() for index in whole.categories) or formula.learn(fold) != whole.groups:
         return None
     fills = list(whole.fills)
     gappy = [index for index in whole.numbers if whole.imputed[index]]
     for index, extent in zip(gappy, by_column(fold.extent, gappy, fold.count), strict=True):
+        if not extent.low <= whole.fills[index] <= extent.high:
+            return None
         fills[index] = extent.median
     return whole if fills == whole.fills else replace(whole, fills=fills)
 

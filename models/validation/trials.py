@@ -109,7 +109,8 @@ def _score_parts(fit: Fit, fold: Fold, parts: list[Fold]) -> list[Floats]:
 def _design(fit: Fit, rows: Rows) -> Design:
     """The candidate's terms, as these rows and no others would have them."""
     formula = fit.candidate.own_formula
-    if encoding := adapt_encoding(fit.given, rows, formula):
+    share = rows.class_weights.sum() / fit.candidate.rows.class_weights.sum()
+    if encoding := adapt_encoding(fit.given, rows, share, formula):
         return Design(rows, encoding, fit.reach)
     return Design(rows, *learn_encoding(rows, formula))
 

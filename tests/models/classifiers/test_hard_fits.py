@@ -235,3 +235,14 @@ def test_firth_is_not_thrown_by_rare_levels_of_a_rare_class():
     model = fit({"level": [f"l{code}" for code in level], "y": (level == 7).astype(int)}, params={"penalty": "firth"})
     assert proba(model, {"level": ["l7", "l8"]})[:, 1] == approx([150.5 / 151, 0.5 / 151])
     assert model.account.summary.iterations < 25
+
+
+@pytest.mark.parametrize("algorithm", ["logistic", "lda", "qda", "naive_bayes", "knn"])
+def test_a_product_that_is_always_zero_changes_nothing(algorithm):
+    """Each row has a zero among its factors, though none of their medians is zero."""
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        factors = rng.uniform(0.1, 1, (3, 200)) * (rng.integers(3, size=200) != np.arange(3)[:, None])
+        data = dict(zip("abc", factors, strict=True)) | {"y": rng.integers(2, size=200)}
+        with_product = fit(data, algorithm=algorithm, interactions=[["a", "b", "c"]])
+        assert proba(with_product, data) == approx(proba(fit(data, algorithm=algorithm), data), abs=1e-7)

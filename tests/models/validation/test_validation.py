@@ -123,3 +123,18 @@ def test_a_rule_is_met_on_the_validation_scores_and_needs_them():
         fit(mixed(), **rule)
     with pytest.raises(InvalidInputError, match="positive"):
         fit(mixed(), validation={}, threshold={"min_recall": 0.9})
+
+
+@pytest.mark.parametrize("algorithm", ["logistic", "lda", "qda", "naive_bayes", "knn"])
+@pytest.mark.parametrize(("holdout", "early_gaps"), [(0.7, False), (0.2, True)])
+def test_held_out_rows_of_another_size_cost_a_fold_no_digits(algorithm, holdout, early_gaps):
+    """They hold most of the column's values, so the median of all rows is among them."""
+    data, cut = noise(300, 1, 0) | {"day": list(range(300)), "y": [0, 1] * 150}, round(300 * (1 - holdout))
+    tiny = 1e-9 * (np.random.default_rng(0).normal(size=cut) + data["y"][:cut])
+    early = [None if early_gaps and row >= 30 else value for row, value in enumerate(tiny.tolist())]
+    data["dose"] = early + [1e9] * (300 - cut)
+    options = {"algorithm": algorithm, "exclude": ["day"]}
+    model, held = fit(take(data, range(cut)), **options), take(data, range(cut, 300))
+    own = model.probabilities(frame(model, held))[held["y"], range(300 - cut)]
+    validated = fit(data, validation={"holdout": holdout, "order_by": "day"}, **options).account.validation
+    assert validated.log_loss == approx(-np.log(np.maximum(own, 1e-15)).mean(), rel=1e-5)

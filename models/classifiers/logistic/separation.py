@@ -5,6 +5,7 @@ Classes are separated if some coefficients put no row's own class behind another
 
 import functools
 import operator
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -23,6 +24,7 @@ _LARGE_PROGRAM_AT_STEP = 28  # so it waits until they have had their chance to c
 _LISTED_CAUSES = 8
 _NEGLIGIBLE = 1e-7  # A term's part in a separating combination, beside the largest.
 _SLACK = 1e-9  # On standardised terms, with coefficients whose sizes sum to 1.
+_LEAST_SIZE = 0.5  # A direction that separates gains by growing to the size of 1. A smaller one only uses up the slack.
 _ROWS_ADDED = 200
 
 
@@ -104,6 +106,7 @@ def joint_causes(problem: Problem) -> list[str]:
     sums = design.sum(functools.partial(_class_sums, classes))[0] / scale
     gain = (classes * sums - sums.sum(axis=0))[1:].ravel() / design.rows.count
     constraints = scipy.sparse.csr_array((0, gain.size))
+    working_set: set[tuple[int, int, bytes]] = set()
     while True:
         # Splitting each coefficient in two bounds the sum of their sizes, which favours few terms.
         limits = scipy.sparse.vstack([scipy.sparse.hstack([-constraints, constraints]), np.ones((1, 2 * gain.size))])
@@ -115,13 +118,16 @@ def joint_causes(problem: Problem) -> list[str]:
         )
         if not answer.success:
             raise not_converged()
-        if -answer.fun < _SLACK:
-            return []
         direction = (answer.x[: gain.size] - answer.x[gain.size :]).reshape(classes - 1, -1)
+        if -answer.fun < _SLACK or np.abs(direction).sum() < _LEAST_SIZE:
+            return []
         violated = design.sum(functools.partial(_violations, direction / scale), operator.iadd)
+        # A row of the working set is met as closely as the solver can, and adding it again would never end.
+        violated = [violation for violation in violated if violation.key not in working_set]
         if not violated:
             return [_combination(problem, direction / scale)]
-        worst = sorted(violated, key=operator.itemgetter(0))[: max(_ROWS_ADDED, gain.size)]
+        worst = sorted(violated, key=lambda violation: violation.margin)[: max(_ROWS_ADDED, gain.size)]
+        working_set.update(violation.key for violation in worst)
         rows = np.zeros((len(worst), classes, direction.shape[1]))
         for row, (_, own, other, x) in zip(rows, worst, strict=True):
             row[own], row[other] = x / scale, -x / scale
@@ -173,11 +179,24 @@ def _class_sums(classes: int, block: Block) -> tuple[Floats]:
     return (block.x.rmatvec(np.asarray(block.labels == np.arange(classes)[:, None], np.float64)),)
 
 
-def _violations(direction: Floats, block: Block) -> list[tuple[float, int, int, Floats]]:
-    """The rows that `direction` gets most wrong: the margin, own class, class ahead of it, and terms."""
+class _Violation(NamedTuple):
+    """A row for which a direction puts another class ahead of its own."""
+
+    margin: float
+    own: int
+    other: int
+    terms: Floats
+
+    @property
+    def key(self) -> tuple[int, int, bytes]:
+        return self.own, self.other, self.terms.tobytes()
+
+
+def _violations(direction: Floats, block: Block) -> list[_Violation]:
+    """The rows that `direction` gets most wrong."""
     scores = np.vstack([np.zeros(block.x.rows), block.x.matvec(direction)])
     margins = scores[block.labels, np.arange(scores.shape[1])] - scores.max(axis=0)
     wrong: Ints = np.flatnonzero(margins < -_SLACK)
     worst = wrong[np.unique(margins[wrong], return_index=True)[1][:_ROWS_ADDED]]
     terms = block.x.take(worst).dense().T
-    return list(zip(margins[worst], block.labels[worst], scores[:, worst].argmax(axis=0), terms, strict=True))
+    return list(map(_Violation, margins[worst], block.labels[worst], scores[:, worst].argmax(axis=0), terms))

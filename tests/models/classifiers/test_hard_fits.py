@@ -1,7 +1,11 @@
 """Separation, dependent terms, singular covariances, and the short cuts taken on many rows."""
 
+import contextlib
+import itertools
+
 import numpy as np
 import pytest
+import scipy
 import scipy.optimize
 from pytest import approx
 
@@ -246,3 +250,29 @@ def test_a_product_that_is_always_zero_changes_nothing(algorithm):
         data = dict(zip("abc", factors, strict=True)) | {"y": rng.integers(2, size=200)}
         with_product = fit(data, algorithm=algorithm, interactions=[["a", "b", "c"]])
         assert proba(with_product, data) == approx(proba(fit(data, algorithm=algorithm), data), abs=1e-7)
+
+
+def test_a_far_outlier_among_many_classes_is_not_separation():
+    """Here a tiny direction gains on the outlier, and loses on the other rows only within the solver's tolerance."""
+    rng = np.random.default_rng(170)
+    a, b = rng.normal(size=(2, 600))
+    a[0] = 1e7
+    model = fit({"a": a, "b": b, "c": rng.choice(["u", "v"], 600), "y": rng.integers(6, size=600)})
+    assert model.account.summary.estimator == "maximum_likelihood"
+
+
+@pytest.mark.parametrize("seed", [4, 79, 81, 170, 204])
+def test_the_search_for_separation_ends_though_the_solver_leaves_a_row_just_wrong(seed, monkeypatch):
+    """The outlier makes all other margins tiny. Each round must add one of the 28 rows, so there are at most 29."""
+    rounds, solve = itertools.count(1), scipy.optimize.linprog
+
+    def counted(*arguments, **options):
+        assert next(rounds) <= 29
+        return solve(*arguments, **options)
+
+    monkeypatch.setattr(scipy.optimize, "linprog", counted)
+    rng = np.random.default_rng(seed)
+    a, b, c = rng.normal(size=(3, 28))
+    a[0], b[rng.random(28) < 0.75] = 1e7, np.nan
+    with contextlib.suppress(FitError):  # Whether the solver copes at all turns on the processor's rounding.
+        fit({"a": a, "b": b, "c": c, "y": np.arange(28) % 2}, interactions=[["a", "b"]])

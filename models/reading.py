@@ -187,7 +187,7 @@ class Reader:
         if mended:
             frame.numbers = [mended.get(slot, values) for slot, values in enumerate(frame.numbers)]
         if any_far:
-            frame.numbers = self._within_bounds(frame.numbers)
+            frame.numbers = self._encoding.within_bounds(frame.numbers)
 
     def _note(self, index: int, gaps: Ints, unseen: Ints, reading: Reading) -> Ints:
         """Note a feature's gaps, as filled if training had any, and its faulty cells. Gives the rows of those."""
@@ -219,16 +219,6 @@ class Reader:
             would_fit = (values / 100 >= feature.low) & (values / 100 <= feature.high)
             refused |= would_fit & ~matching(take(columns[index], rows), PERCENT)
         return refused
-
-    def _within_bounds(self, numbers: Floats | list[Floats]) -> Floats | list[Floats]:
-        """Draw a row's numbers that would overflow back, in proportion to each other. The row stays as certain."""
-        bounds = [self._encoding.bounds[index] for index in self._encoding.numbers]
-        far = [(values, bound) for values, bound in zip(numbers, bounds, strict=True) if (np.abs(values) > bound).any()]
-        if not far:
-            return numbers
-        shrink = np.min([bound / np.fmax(np.abs(values), bound) for values, bound in far], axis=0)
-        pairs = zip(numbers, bounds, strict=True)
-        return [np.where(np.abs(values) > bound, values * shrink, values) for values, bound in pairs]
 
     def _settle(self, reading: Reading, describer: Describer, invalid: Invalid) -> None:
         """Do what `invalid` asks about the faulty cells."""

@@ -91,6 +91,16 @@ class Encoding:
         groups = list(itertools.compress(self.groups, is_kept))
         return replace(self, groups=groups, centre=self.centre[terms], scale=self.scale[terms]), terms
 
+    def within_bounds(self, numbers: Floats | list[Floats]) -> Floats | list[Floats]:
+        """Draw a row's numbers that would overflow back, in proportion to each other. The row stays as certain."""
+        bounds = [self.bounds[index] for index in self.numbers]
+        far = [(values, bound) for values, bound in zip(numbers, bounds, strict=True) if (np.abs(values) > bound).any()]
+        if not far:
+            return numbers
+        shrink = np.min([bound / np.fmax(np.abs(values), bound) for values, bound in far], axis=0)
+        pairs = zip(numbers, bounds, strict=True)
+        return [np.where(np.abs(values) > bound, values * shrink, values) for values, bound in pairs]
+
     def values(self, frame: Frame) -> FeatureValues:
         """A block of rows as factors read it."""
         if self.unseen:

@@ -116,7 +116,7 @@ def _design(fit: Fit, rows: Rows) -> Design:
 
 
 def _score_block(encoding: Encoding, classifier: Classifier, frame: Frame, outcomes: Outcomes) -> list[Floats]:
-    return [classifier.score(encoding, frame)]
+    return [classifier.score(encoding, replace(frame, numbers=encoding.within_bounds(frame.numbers)))]
 
 
 def _runs(lengths: list[int]) -> tuple[slice, ...]:

@@ -5,7 +5,6 @@ import itertools
 
 import numpy as np
 import pytest
-import scipy
 import scipy.optimize
 from pytest import approx
 

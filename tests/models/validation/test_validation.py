@@ -138,3 +138,12 @@ def test_held_out_rows_of_another_size_cost_a_fold_no_digits(algorithm, holdout,
     own = model.probabilities(frame(model, held))[held["y"], range(300 - cut)]
     validated = fit(data, validation={"holdout": holdout, "order_by": "day"}, **options).account.validation
     assert validated.log_loss == approx(-np.log(np.maximum(own, 1e-15)).mean(), rel=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_held_out_number_whose_square_overflows_is_still_scored(algorithm):
+    data = mixed()
+    data["a"][0] = 1e250
+    validation = fit(data, algorithm=algorithm, validation={}).account.validation
+    assert validation.rows == 240 and np.isfinite(validation.log_loss)

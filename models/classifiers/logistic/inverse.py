@@ -13,6 +13,11 @@ from models.arrays import Floats, Ints
 from models.classifiers.basis import inverse_root
 
 
+def solve_by_root(root: Floats, vector: Floats) -> Floats:
+    """R'R · vector."""
+    return (root @ vector.ravel() @ root).reshape(vector.shape)
+
+
 class Inverse(ABC):
     @abstractmethod
     def root(self) -> Floats:
@@ -45,7 +50,7 @@ class Whole(Inverse):
         return self.lower
 
     def solve(self, vector: Floats) -> Floats:
-        return (self.lower @ vector.ravel() @ self.lower).reshape(vector.shape)
+        return solve_by_root(self.lower, vector)
 
     def log_determinant(self) -> float:
         return float(np.log(self.lower.diagonal()).sum())

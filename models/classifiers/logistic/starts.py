@@ -15,6 +15,7 @@ from models.classifiers.logistic import likelihood
 from models.classifiers.logistic.descent import SECANTS, Point, Solve, descend, solver
 from models.classifiers.logistic.estimate import null_start
 from models.classifiers.logistic.guide import Guide
+from models.classifiers.logistic.inverse import solve_by_root
 from models.classifiers.logistic.problem import Problem
 
 _MOST_SAMPLE_STEPS = 20
@@ -60,7 +61,7 @@ def from_guide(problem: Problem, guide: Guide) -> Start | None:
     if guide.estimator != "maximum_likelihood" or not is_dear or (root := guide.root_for(design)) is None:
         return Start(at)
     flat = problem.basis.adopt(root).reshape(len(root), -1)
-    return Start(at, solve=lambda gradient: (flat @ gradient.ravel() @ flat).reshape(gradient.shape))
+    return Start(at, solve=functools.partial(solve_by_root, flat))
 
 
 def approach(problem: Problem, start: Start, tolerance: float) -> Start:

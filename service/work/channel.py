@@ -9,9 +9,17 @@ import pickle
 import socket
 import struct
 from collections.abc import Generator
-from typing import Any
+from typing import Any, NamedTuple
 
 _SIZE = struct.Struct("<Q")
+
+
+class Message(NamedTuple):
+    """From a child to its parent."""
+
+    subject: str
+    arguments: tuple[Any, ...]
+    wants_answer: bool
 
 
 def _encode(message: Any) -> list[bytes | memoryview]:

@@ -49,11 +49,15 @@ class Parent:
         return open_store(self.settings.registry)
 
     def ask(self, question: str, *arguments: Any) -> Any:
-        channel.send(self._connection, (question, arguments))
+        channel.send(self._connection, channel.Message(question, arguments, wants_answer=True))
         answer = channel.receive(self._connection)
         if isinstance(answer, Exception):
             raise answer
         return answer
+
+    def tell(self, subject: str, *arguments: Any) -> None:
+        """As `ask`, without waiting to be heard."""
+        channel.send(self._connection, channel.Message(subject, arguments, wants_answer=False))
 
     def model(self, ref: str) -> Loaded:
         """The model that the parent would score with now."""
@@ -85,7 +89,7 @@ class Parent:
     def progress(self, stage: str, share: float) -> None:
         if stage != self._reported[0] or time.monotonic() > self._reported[1] + _PROGRESS_SECONDS:
             self._reported = stage, time.monotonic()
-            channel.send(self._connection, ("progress", (stage, share)))
+            self.tell("progress", stage, share)
 
 
 def serve(connection: socket.socket) -> None:
@@ -105,7 +109,7 @@ def serve(connection: socket.socket) -> None:
         parent.report_counts()
         shaken = isinstance(outcome, OddsmithError) and outcome.code in ("out_of_memory", "internal_error")
         del operation, arguments
-        channel.send(connection, ("done", (outcome, shaken or not shrink_to(_RETIRE_ABOVE_BYTES))))
+        parent.tell("done", outcome, shaken or not shrink_to(_RETIRE_ABOVE_BYTES))
         del outcome
 
 

@@ -77,19 +77,19 @@ class Pool:
             if is_new:
                 await channel.send_async(child.connection, self._settings)
             await channel.send_async(child.connection, (operation, arguments, cpu_seconds))
-            while (message := await channel.receive_async(child.connection))[0] != "done":
+            while (message := await channel.receive_async(child.connection)).subject != "done":
                 try:
-                    answer = await answers[message[0]](*message[1])
+                    answer = await answers[message.subject](*message.arguments)
                 except OddsmithError as error:
                     answer = error
-                if message[0] != "progress":  # The child does not wait for that to be heard.
+                if message.wants_answer:
                     await channel.send_async(child.connection, answer)
         except ConnectionError:
             raise _died(await self._end(child)) from None
         except BaseException:
             await asyncio.shield(self._end(child))
             raise
-        outcome, retire = message[1]
+        outcome, retire = message.arguments
         child.last_operation = operation.__module__
         self._release(child, retire)
         if isinstance(outcome, Exception):

@@ -95,6 +95,11 @@ class Rows:
         """The rows of each class, with their copies."""
         return weigh_codes(self.select(self.labels), len(self.classes), self.used_weights)
 
+    @property
+    def null_loss(self) -> float:
+        """The negative log-likelihood of giving every row the classes' shares."""
+        return float(-self.class_weights @ np.log(self.class_weights / self.class_weights.sum()))
+
     def select(self, values: np.ndarray) -> np.ndarray:
         """Of one value for each row of the source, those of these rows."""
         return values if self.count == len(values) else values.take(self._numbers)

@@ -18,7 +18,7 @@ from models.classifiers.gam.forecast import with_forecasts
 from models.classifiers.gam.mains import main_basis
 from models.classifiers.gam.pairs import Pair, make_side
 from models.classifiers.gam.request import GamParams, request_notes, wanted_features, wanted_pairs
-from models.classifiers.gam.solver import Solution, null_intercepts, null_loss, solve
+from models.classifiers.gam.solver import Solution, null_intercepts, solve
 from models.classifiers.gam.summary import summarise
 from models.classifiers.priors import prior_shift
 from models.terms.curves import Cycle
@@ -40,7 +40,7 @@ def fit(design: Design, params: GamParams, final: bool) -> Fitted:
 
     solution, fitted = _fit_effects(design, Binner(asked, axes), params.most_pairs)
     intercepts = solution.tables[:, 0]
-    if not axes or null_loss(design.rows) - solution.cost < _needed_evidence(len(axes), len(fitted) - len(axes)):
+    if not axes or design.rows.null_loss - solution.cost < _needed_evidence(len(axes), len(fitted) - len(axes)):
         intercepts, fitted = null_intercepts(design.rows), []
         notes.append(_NO_EFFECTS)
 

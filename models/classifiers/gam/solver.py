@@ -196,7 +196,3 @@ class _Descent:
 def null_intercepts(rows: Rows) -> Floats:
     logs = np.log(rows.class_weights)
     return np.asarray(logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean())
-
-
-def null_loss(rows: Rows) -> float:
-    return float(-rows.class_weights @ np.log(rows.class_weights / rows.class_weights.sum()))

@@ -11,7 +11,6 @@ from models.blocks.outcomes import Outcomes
 from models.blocks.rows import Rows
 from models.blocks.sources import Pass
 from models.classifiers.gam.classifier import Gam
-from models.classifiers.gam.solver import null_loss
 from models.features.feature import Frame
 from models.terms.encoding import Encoding
 
@@ -37,7 +36,7 @@ def summarise(rows: Rows, encoding: Encoding, classifier: Gam, steps: int) -> Su
         effects=sorted(effects, key=lambda effect: -effect.importance),
         edf=float(classifier.edf.sum() + len(rows.classes) - 1),
         deviance=2 * loss,
-        null_deviance=2 * null_loss(rows),
+        null_deviance=2 * rows.null_loss,
         iterations=steps,
     )
 

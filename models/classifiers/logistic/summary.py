@@ -62,7 +62,7 @@ def goodness_of_fit(
     size = None if rows.outcomes.sampled else estimated
     figures = Summary(
         deviance=2 * loss,
-        null_deviance=float(-2 * counts @ np.log(counts / counts.sum())),
+        null_deviance=2 * rows.null_loss,
         df_residual=None if estimated is None else total * others - estimated,
         df_null=(total - 1) * others,
         aic=None if size is None else 2 * loss + 2 * size,
